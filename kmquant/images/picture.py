@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kmquant.arrays import Bytes
 
 Dpi = tuple[float, float]
+Mask = NDArray[np.bool_]
+
+INCHES_PER_METRE = 1 / 0.0254
 
 
 @dataclass(frozen=True)
@@ -36,3 +42,7 @@ class Indexed:
     palette: Bytes  # 1 to 256 × RGBA
     playback: Playback | None = None
     dpi: Dpi | None = None
+
+    def shows(self, entries: Mask) -> bool:
+        """Whether any pixel uses one of the palette's marked entries."""
+        return bool(entries.any()) and any(entries[frame].any() for frame in self.indices)

@@ -1,0 +1,1 @@
+"""One encoder a format: `encode(indexed, effort) -> bytes`."""

@@ -1,0 +1,124 @@
+"""An animation as the rectangles that change from frame to frame."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmquant.arrays import Bytes
+from kmquant.images.picture import Indexed, Mask
+
+Box = tuple[slice, slice]  # rows, columns
+
+HURRIED_MS = 10  # browsers show a frame this short for 100 ms, so a sum would play otherwise
+LONGEST_MS = 65_535  # what every format can count
+LEAST_UNCHANGED = 0.05  # with a smaller share, holes only break up the runs
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """The part of a frame that must be drawn."""
+
+    left: int
+    top: int
+    indices: Bytes
+    under: Bytes | None  # what the canvas holds there; None if nothing may show through
+    duration: float
+    erased: bool  # the rectangle is made clear before the next frame
+
+
+def with_clear_entry(palette: Bytes) -> tuple[Bytes, int | None]:
+    """The palette and its clear entry, which is added last if it is missing and there is room."""
+    if len(clear := np.flatnonzero(palette[:, 3] == 0)):
+        return palette, int(clear[0])
+    if len(palette) == 256:
+        return palette, None
+    return np.pad(palette, ((0, 1), (0, 0))), len(palette)
+
+
+def patches(indexed: Indexed, *, erase_to: int | None = None, align: int = 1) -> Iterator[Patch]:
+    """The first frame whole, then what changes, with corners on multiples of `align`.
+
+    GIF cannot draw a clear pixel over an opaque one. Given its clear index as `erase_to`, the
+    frame before grows to cover such pixels and is erased.
+    """
+    frames, durations = _distinct_frames(indexed)
+    canvas = None
+    for number, frame in enumerate(frames):
+        draw = np.ones(frame.shape, bool) if canvas is None else frame != canvas
+        erased = False
+        if erase_to is not None:
+            # The last frame looks to the first: some players keep the canvas when they loop.
+            vanishing = (frames[(number + 1) % len(frames)] == erase_to) & (frame != erase_to)
+            erased = bool(vanishing.any())
+            draw |= vanishing
+        box = _bounds(draw, align)
+        under = None if canvas is None else canvas[box]
+        yield Patch(box[1].start, box[0].start, frame[box], under, durations[number], erased)
+        canvas = frame
+        if erased:
+            canvas = frame.copy()
+            canvas[box] = erase_to
+
+
+def smallest(
+    patch: Patch, palette: Bytes, clear: int | None, compress: Callable[[Bytes], bytes], effort: int
+) -> tuple[bytes, bool]:
+    """The patch compressed, and whether it has holes, so must be blended over the canvas."""
+    plain = compress(patch.indices)
+    holed = map(compress, _with_holes(patch, palette, clear, effort))
+    best = min([plain, *holed], key=len)
+    return best, best is not plain
+
+
+def _with_holes(patch: Patch, palette: Bytes, clear: int | None, effort: int) -> Iterator[Bytes]:
+    """Other ways to draw the patch, with unchanged pixels left clear."""
+    if clear is None or patch.under is None:
+        return
+    same = patch.indices == patch.under
+    if np.count_nonzero(same) < LEAST_UNCHANGED * same.size:
+        return
+    if (palette[:, 3].take(patch.indices[~same]) < 255).any():
+        return  # blending would mix these pixels with the old ones
+    yield np.where(same, np.uint8(clear), patch.indices)
+    if effort >= 3:
+        yield np.where(_busy_runs(same, patch.indices), np.uint8(clear), patch.indices)
+
+
+def _busy_runs(same: Mask, indices: Bytes) -> Mask:
+    """The runs of unchanged pixels that hold several colours. A flat run is cheap as it is."""
+    flat, colors = same.ravel(), indices.ravel()
+    starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
+    steps = np.concatenate(([False], colors[1:] != colors[:-1]))
+    steps[starts] = False
+    busy = np.logical_or.reduceat(steps, starts) & flat[starts]
+    return np.repeat(busy, np.diff(starts, append=flat.size)).reshape(same.shape)
+
+
+def _distinct_frames(indexed: Indexed) -> tuple[list[Bytes], list[float]]:
+    """Frames and durations, with a repeated frame shown once for longer."""
+    assert indexed.playback is not None
+    frames: list[Bytes] = []
+    durations: list[float] = []
+    for frame, duration in zip(indexed.indices, indexed.playback.durations, strict=True):
+        if (
+            len(frames) > 1  # two frames stay, so that an animation remains one
+            and min(duration, durations[-1]) > HURRIED_MS
+            and duration + durations[-1] <= LONGEST_MS
+            and np.array_equal(frame, frames[-1])
+        ):
+            durations[-1] += duration
+        else:
+            frames.append(frame)
+            durations.append(duration)
+    return frames, durations
+
+
+def _bounds(mask: Mask, align: int) -> Box:
+    """The least box around the marked pixels; one pixel if there are none."""
+    rows = np.flatnonzero(mask.any(axis=1))
+    if not len(rows):
+        return slice(0, 1), slice(0, 1)
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+    top, left = (int(first - first % align) for first in (rows[0], columns[0]))
+    return slice(top, int(rows[-1]) + 1), slice(left, int(columns[-1]) + 1)

@@ -9,7 +9,7 @@ from kmquant.errors import OptionError
 Rgba = tuple[int, int, int, int]
 
 # Left uncompiled: this module loads on every run, and most runs parse no colour.
-_HEX = r"(?:#|0x)?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})"
+_HEX = r"(?:#|0x(?=.{6}$))?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})"
 _FUNCTION = r"(rgb|hsl)a?\s*\(([^()]*)\)"
 _NUMBER = r"([+-]?(?:[0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+))(%|deg|°|turn|)"
 _LIST_ITEM = r"(?:[^\s,;()]+\s*)?\([^()]*\)|[^\s,;]+"
@@ -43,19 +43,19 @@ def parse_color(text: str) -> Rgba:
             remedy = _EXAMPLES[match[1]]
     elif color == "transparent":
         return 0, 0, 0, 0
-    else:
+    elif is_color_name(color):
         from PIL import ImageColor
 
-        if color in ImageColor.colormap:
-            red, green, blue = ImageColor.getrgb(color)[:3]
-            return red, green, blue, 255
+        red, green, blue = ImageColor.getrgb(color)[:3]
+        return red, green, blue, 255
+    else:
         remedy = "hex (#ff6347), a CSS name (tomato), rgb(255, 99, 71) or hsl(9, 100%, 64%)"
     raise OptionError(f"{excerpt(text)} is not a colour; write {remedy}")
 
 
 def parse_colors(text: str) -> list[Rgba]:
     """Colours separated by commas, semicolons or spaces."""
-    items = re.findall(_LIST_ITEM, text)
+    items = split_colors(text)
     if not items:
         raise OptionError("no colours given; list them like '#000,#fff,tomato'")
     # 255,128,100 would otherwise pass for three short hex colours.
@@ -64,6 +64,18 @@ def parse_colors(text: str) -> list[Rgba]:
             f"{excerpt(text)} could be decimal or hex; write rgb(R, G, B), or # before hex"
         )
     return [parse_color(item) for item in items]
+
+
+def split_colors(text: str) -> list[str]:
+    """The items of a list, each function whole with its arguments."""
+    return re.findall(_LIST_ITEM, text)
+
+
+def is_color_name(text: str) -> bool:
+    """Whether CSS has a colour of this name."""
+    from PIL import ImageColor
+
+    return text.lower() in ImageColor.colormap or text.lower() == "transparent"
 
 
 def to_hex(rgba: Iterable[int]) -> str:

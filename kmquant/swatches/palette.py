@@ -1,5 +1,6 @@
 """An ordered list of colours, with their names and shares."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -14,8 +15,7 @@ from kmquant.files import StrPath, write_file
 from kmquant.swatches.table import PALETTE_FORMATS, codec, palette_format
 
 DEFAULT_TITLE = "Palette"
-# Below this Oklab chroma a colour looks neutral, and its hue is noise.
-_NEUTRAL_CHROMA = 0.02
+MAX_NAME = 255
 
 
 class Palette:
@@ -34,11 +34,11 @@ class Palette:
         title: str | None = None,
     ) -> None:
         self._rgba = _checked_colors(colors)
-        self._names = [None] * len(self) if names is None else list(names)
-        if len(self._names) != len(self) or not all(isinstance(n, str | None) for n in self._names):
+        self._names = [""] * len(self) if names is None else [_one_line(name) for name in names]
+        if len(self._names) != len(self):
             raise OptionError(f"names must be {len(self)} strings, one for each colour")
         self._shares = None if shares is None else _checked_shares(shares, len(self))
-        self._title = title or DEFAULT_TITLE
+        self._title = _one_line(title) or DEFAULT_TITLE
 
     @property
     def rgba(self) -> Bytes:
@@ -135,16 +135,18 @@ class Palette:
         return name_colors(self._rgba, self._names)
 
     def _sort_key(self, by: str) -> Floats:
+        from kmquant.color.names import is_neutral
         from kmquant.color.oklab import to_oklab
 
         if by == "share":
             return np.zeros(len(self)) if self._shares is None else -self._shares
-        lightness, a, b = to_oklab(self._rgba[:, :3]).T
+        lab = to_oklab(self._rgba[:, :3])
+        lightness, a, b = lab.T
         if by == "lightness":
-            return np.asarray(lightness)
+            return lab[:, 0]
         if by == "hue":
             hue = np.degrees(np.arctan2(b, a)) % 360
-            return np.where(np.hypot(a, b) < _NEUTRAL_CHROMA, 360 + lightness, hue)
+            return np.where(is_neutral(lab), 360 + lightness, hue)
         raise OptionError(f"cannot sort by {by!r}; use share, lightness or hue")
 
 
@@ -163,9 +165,20 @@ def _checked_colors(colors: ArrayLike) -> Bytes:
     return rgba
 
 
+def _one_line(text: str | None) -> str:
+    """Control characters become spaces, so that no format or terminal has to fear them."""
+    if not text:
+        return ""
+    if not isinstance(text, str) or len(text) > MAX_NAME:
+        raise OptionError(f"a name or title must be a string of at most {MAX_NAME} characters")
+    if not text.isprintable():
+        text = re.sub(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+", " ", text)
+    return text.strip()
+
+
 def _checked_shares(shares: ArrayLike, count: int) -> Floats:
     values = np.array(shares, np.float64)
-    if values.shape != (count,) or not (np.isfinite(values) & (values >= 0)).all():
+    if values.shape != (count,) or not ((values >= 0) & (values <= 1.001)).all():
         raise OptionError(f"shares must be {count} fractions, one for each colour")
     values.flags.writeable = False
     return values

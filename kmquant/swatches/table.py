@@ -21,7 +21,7 @@ PALETTE_FORMATS = {
     "gpl": PaletteFormat("GIMP palette", ".gpl", alpha=False),
     "ase": PaletteFormat("Adobe Swatch Exchange", ".ase", binary=True, alpha=False),
     "aco": PaletteFormat("Photoshop swatches", ".aco", binary=True, alpha=False, max_colors=65535),
-    "act": PaletteFormat("Adobe colour table", ".act", binary=True, max_colors=256),
+    "act": PaletteFormat("Adobe colour table", ".act", binary=True, alpha=False, max_colors=256),
     "pal": PaletteFormat("JASC palette", ".pal", alpha=False),
     "txt": PaletteFormat("Paint.NET palette", ".txt", max_colors=96),
     "hex": PaletteFormat("hex list", ".hex"),

@@ -36,6 +36,22 @@ def with_clear_entry(palette: Bytes) -> tuple[Bytes, int | None]:
     return np.pad(palette, ((0, 1), (0, 0))), len(palette)
 
 
+def with_and_without_holes(
+    own: Bytes,
+    animate: Callable[[Bytes, int | None], bytes],
+    bits: Callable[[int], int],
+) -> bytes:
+    """The smaller file: a clear entry that raises the bit depth must pay for itself.
+
+    `animate` takes a palette and its clear entry, and gives a file.
+    """
+    palette, clear = with_clear_entry(own)
+    data = animate(palette, clear)
+    if bits(len(palette)) > bits(len(own)):
+        return min(animate(own, None), data, key=len)
+    return data
+
+
 def patches(indexed: Indexed, *, erase_to: int | None = None, align: int = 1) -> Iterator[Patch]:
     """The first frame whole, then what changes, with corners on multiples of `align`.
 
@@ -56,7 +72,7 @@ def patches(indexed: Indexed, *, erase_to: int | None = None, align: int = 1) ->
         under = None if canvas is None else canvas[box]
         yield Patch(box[1].start, box[0].start, frame[box], under, durations[number], erased)
         canvas = frame
-        if erased:
+        if erased and erase_to is not None:
             canvas = frame.copy()
             canvas[box] = erase_to
 

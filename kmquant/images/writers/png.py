@@ -10,7 +10,7 @@ import deflate
 from kmquant.arrays import Bytes
 from kmquant.images.picture import INCHES_PER_METRE, Indexed
 from kmquant.images.scanlines import bit_depth, compress_rows
-from kmquant.images.writers.patches import patches, smallest, with_clear_entry
+from kmquant.images.writers.patches import patches, smallest, with_and_without_holes
 
 
 def encode(indexed: Indexed, effort: int) -> bytes:
@@ -18,18 +18,10 @@ def encode(indexed: Indexed, effort: int) -> bytes:
     if len(indexed.indices) == 1:
         rows = compress_rows(indexed.indices[0], bit_depth(len(own)), effort)
         return _file(indexed, own, [_chunk(b"IDAT", rows)])
-    palette, clear = with_clear_entry(own)
-    data, has_holes = _animation(indexed, palette, clear, effort)
-    # An added entry must pay for itself, above all when it doubles the bit depth.
-    if len(palette) > len(own) and (bit_depth(len(palette)) > bit_depth(len(own)) or not has_holes):
-        return min(_animation(indexed, own, None, effort)[0], data, key=len)
-    return data
+    return with_and_without_holes(own, partial(_animation, indexed, effort), bit_depth)
 
 
-def _animation(
-    indexed: Indexed, palette: Bytes, clear: int | None, effort: int
-) -> tuple[bytes, bool]:
-    """An APNG, and whether any frame has holes."""
+def _animation(indexed: Indexed, effort: int, palette: Bytes, clear: int | None) -> bytes:
     assert indexed.playback is not None
     compress = partial(compress_rows, depth=bit_depth(len(palette)), effort=effort)
     sequence = count()
@@ -46,13 +38,15 @@ def _animation(
             pixels = _chunk(b"IDAT", rows)
         frames.append(_chunk(b"fcTL", control) + pixels)
     control = struct.pack(">2I", len(frames), indexed.playback.plays)
-    return _file(indexed, palette, [_chunk(b"acTL", control), *frames]), has_holes
+    if not has_holes and bit_depth(len(palette)) == bit_depth(len(indexed.palette)):
+        palette = indexed.palette  # an added clear entry went unused
+    return _file(indexed, palette, [_chunk(b"acTL", control), *frames])
 
 
 def _seconds(milliseconds: float) -> tuple[int, int]:
     """The nearest fraction whose two parts fit 16 bits."""
     seconds = min(Fraction(milliseconds) / 1000, Fraction(0xFFFF))
-    return seconds.limit_denominator(int(0xFFFF / max(seconds, 1))).as_integer_ratio()
+    return seconds.limit_denominator(int(0xFFFF / max(seconds, Fraction(1)))).as_integer_ratio()
 
 
 def _file(indexed: Indexed, palette: Bytes, body: list[bytes]) -> bytes:

@@ -1,0 +1,46 @@
+"""Pillow images and arrays."""
+
+import numpy as np
+from PIL import Image
+
+from kmquant.arrays import Bytes
+from kmquant.errors import InputError
+from kmquant.images.readers import spaces
+from kmquant.images.readers.base import Reader
+from kmquant.images.readers.buffers import as_image, spans
+from kmquant.images.readers.pillow import PillowReader
+
+
+class ImageReader(PillowReader):
+    def load(self) -> None:
+        self.image.load()
+
+    def describe(self) -> None:
+        super().describe()
+        info = self.image.info
+        if self.colors is None and "srgb" not in info:
+            self.colors = spaces.from_png(info.get("gamma"), info.get("chromaticity"))
+        if getattr(self.image, "is_animated", False) and self.image.format != "MPO":
+            self.notes = ("took only the current frame of a Pillow image; pass its path for all",)
+
+
+class ArrayReader(Reader):
+    def __init__(self, array: Bytes) -> None:
+        self.array = array[..., None] if array.ndim == 2 else array
+        if array.dtype != np.uint8 or self.array.shape[2:] not in ((1,), (3,), (4,)):
+            raise InputError(
+                f"cannot take a {array.dtype} array of shape {array.shape} as an image; "
+                "pass uint8 of height × width, with a last axis of 3 for RGB or 4 for RGBA"
+            )
+        self.height, self.width, channels = self.array.shape
+        self.model = "GRAY" if channels == 1 else "RGB"
+
+    def decode(self) -> Bytes:
+        if self.array.shape[2] == 4:
+            return np.array(self.array[None], order="C")
+        pixels = np.empty((1, self.height, self.width, 4), np.uint8)
+        target = as_image(pixels[0], "RGBA")
+        source = self.array[..., 0] if self.model == "GRAY" else self.array
+        for rows in spans(self.height, self.width):
+            target.paste(Image.fromarray(source[rows]).convert("RGBA"), (0, rows.start))
+        return pixels

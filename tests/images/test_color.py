@@ -1,0 +1,138 @@
+"""Profiles and colour chunks."""
+
+import struct
+
+import numpy as np
+import pytest
+from images.builders import (
+    IN_P3,
+    IN_SRGB,
+    P3_XYZ,
+    SRGB_XYZ,
+    chunk,
+    distance,
+    flat,
+    iccp,
+    noise,
+    png,
+    profile,
+    rgba,
+    saved,
+)
+from PIL import Image, ImageCms
+
+from kmquant.errors import InputError
+from kmquant.images import read_picture
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+P3 = profile(P3_XYZ)
+LINEAR = chunk(b"gAMA", struct.pack(">I", 100_000))
+GAMMA_22 = chunk(b"gAMA", struct.pack(">I", 45_455))
+
+
+def chrm(*primaries):
+    return chunk(b"cHRM", struct.pack(">8I", 31270, 32900, *primaries))
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF", "WEBP", "AVIF"])
+def test_a_wide_profile_is_converted(format):
+    data = saved(flat(IN_P3), format, icc_profile=P3, lossless=True, quality=100)
+    assert distance(read_picture(data).pixels, (*IN_SRGB, 255)) <= 3
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        chunk(b"cICP", bytes([12, 13, 0, 1])) + iccp(profile(SRGB_XYZ)),
+        chrm(68000, 32000, 26500, 69000, 15000, 6000),
+        iccp(profile(P3_XYZ, padding=2 << 20)) + LINEAR,
+    ],
+    ids=["cICP", "cHRM", "large iCCP"],
+)
+def test_png_colour_chunks_are_converted_and_alpha_kept(chunks):
+    pixels = read_picture(png(flat((*IN_P3, 77)), 6, before=chunks)).pixels
+    assert distance(pixels[..., :3], IN_SRGB) <= 1
+    assert (pixels[..., 3] == 77).all()
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        GAMMA_22,
+        GAMMA_22 + chrm(64000, 33000, 30000, 60000, 15000, 6000),
+        chrm(0, 0, 0, 0, 0, 0),
+        chunk(b"sRGB", b"\0") + LINEAR,
+        chunk(b"cICP", bytes([1, 13, 0, 1])),
+        iccp(profile(SRGB_XYZ)),
+        iccp(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()),
+    ],
+    ids=range(7),
+)
+def test_what_means_srgb_changes_no_pixel(chunks):
+    pixels = noise(32, 32, 3)
+    picture = read_picture(png(pixels, before=chunks))
+    assert np.array_equal(picture.pixels[0], rgba(pixels))
+    assert not picture.notes
+
+
+def test_key_and_palette_come_before_the_profile():
+    key = chunk(b"tRNS", struct.pack(">3H", *IN_P3))
+    assert not read_picture(png(flat(IN_P3), before=iccp(P3) + key)).pixels.any()
+    picture = read_picture(png([[0]], 3, before=iccp(P3) + chunk(b"PLTE", bytes(IN_P3))))
+    assert distance(picture.table, (*IN_SRGB, 255)) <= 1
+    assert np.array_equal(picture.pixels[0, 0], picture.table)
+
+
+@pytest.mark.parametrize("chunks", [LINEAR, iccp(profile(gamma=1))], ids=["gAMA", "iCCP"])
+def test_linear_grey(chunks):
+    pixels = read_picture(png([[[0, 9], [1, 9], [128, 9], [255, 9]]], 4, before=chunks)).pixels
+    assert pixels[0, 0].tolist() == [[level] * 3 + [9] for level in (0, 13, 188, 255)]
+
+
+@pytest.mark.parametrize(("kind", "channels"), [(0, 1), (2, 3), (4, 2), (6, 4)])
+def test_linear_16_bit_png_keeps_its_shadows(kind, channels):
+    samples = np.full((1, 1, channels), 100)  # under one 8-bit step, yet level 5 in sRGB
+    samples[..., 3 if kind & 2 else 1 :] = 65535
+    for chunks in (LINEAR, iccp(profile(SRGB_XYZ if kind & 2 else None, gamma=1))):
+        assert read_picture(png(samples, kind, 16, chunks)).pixels.tolist() == [[[[5, 5, 5, 255]]]]
+
+
+def test_linear_16_bit_tiff_comes_with_a_note():
+    data = saved(np.zeros((2, 2), np.uint16), "TIFF", icc_profile=profile(gamma=1))
+    assert "may band" in read_picture(data).notes[0]
+
+
+@pytest.mark.parametrize("bad", [b"junk" * 50, P3[:200], profile(gamma=1)], ids=range(3))
+def test_a_damaged_or_mismatched_profile_is_ignored_with_a_note(bad):
+    picture = read_picture(png(flat(IN_P3), before=iccp(bad)))
+    assert distance(picture.pixels, (*IN_P3, 255)) == 0
+    assert "ignored a colour profile" in picture.notes[0]
+
+
+def test_hdr_is_refused():
+    with pytest.raises(InputError, match="HDR"):
+        read_picture(png(flat(IN_P3), before=chunk(b"cICP", bytes([9, 16, 0, 1]))))
+
+
+def test_avif_colour_codes_are_converted():
+    data = saved(flat(IN_P3), "AVIF", quality=100).replace(b"nclx\0\1", b"nclx\0\x0c")
+    assert distance(read_picture(data).pixels, (*IN_SRGB, 255)) <= 3
+
+
+@pytest.mark.parametrize("format", ["JPEG", "TIFF"])
+def test_cmyk_without_a_profile(format):
+    data = saved(Image.new("CMYK", (8, 8), (255, 0, 128, 51)), format, quality=100)
+    assert distance(read_picture(data).pixels, (0, 204, 102, 255)) <= 1
+
+
+def test_lab_tiff():
+    data = saved(Image.fromarray(flat(IN_P3)).convert("LAB"), "TIFF")
+    assert distance(read_picture(data).pixels, (*IN_P3, 255)) <= 3
+
+
+def test_bmp_with_an_embedded_profile():
+    fields = (124, 1, 1, 1, 24, b"DEBM", 128, len(P3))
+    header = struct.pack("<2s8xI", b"BM", 138) + struct.pack("<3I2H40x4s52x2I4x", *fields)
+    data = header + bytes(IN_P3[::-1]) + b"\0" + P3
+    assert distance(read_picture(data).pixels, (*IN_SRGB, 255)) <= 1

@@ -1,0 +1,214 @@
+"""Bit depths, colour keys, palettes and layouts of still images."""
+
+import io
+import struct
+
+import numpy as np
+import pytest
+from images.builders import chunk, distance, exif, flat, noise, png, rgba, run, saved, tiff
+from PIL import Image
+
+from kmquant.errors import InputError
+from kmquant.images import read_picture
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RAMP = np.arange(256).reshape(16, 16)
+
+
+def still(source):
+    (pixels,) = read_picture(source).pixels
+    return pixels
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4, 8, 16])
+def test_png_grey_is_scaled_and_keyed_at_its_own_depth(depth):
+    top = 2**depth - 1
+    samples = np.array([[0, top, top - 1, top // 3]])
+    picture = read_picture(png(samples, 0, depth, chunk(b"tRNS", struct.pack(">H", top))))
+    expected = np.dstack([np.rint(samples * 255 / top)] * 3 + [np.full(samples.shape, 255)])
+    expected[samples == top] = 0
+    assert np.array_equal(picture.pixels[0], expected)
+    assert picture.grey and picture.table is None
+
+
+@pytest.mark.parametrize(("depth", "key", "kept"), [(8, 16, 16), (16, 0x1010, 16)])
+def test_png_rgb_key_matches_every_bit(depth, key, kept):
+    samples = [[[key, key, key], [key, key, key + (depth == 16)], [0, key, key]]]
+    pixels = still(png(samples, 2, depth, chunk(b"tRNS", struct.pack(">3H", key, key, key))))
+    assert pixels[0, :, 3].tolist() == [0, 255 * (depth == 16), 255]
+    assert pixels[0, 2].tolist() == [0, kept, kept, 255]
+
+
+@pytest.mark.parametrize(("kind", "channels"), [(2, 3), (4, 2), (6, 4)])
+def test_png_16_bit_colour(kind, channels):
+    pixels = noise(5, 7, channels)
+    assert np.array_equal(still(png(pixels.astype(int) * 257, kind, 16)), rgba(pixels))
+
+
+def test_png_palette_keeps_order_and_unused_entries():
+    chunks = chunk(b"PLTE", bytes(range(9))) + chunk(b"tRNS", b"\0\x80")
+    picture = read_picture(png([[1, 0, 3]], 3, 2, chunks))
+    assert picture.table.tolist() == [[0, 0, 0, 0], [3, 4, 5, 128], [6, 7, 8, 255]]
+    assert picture.pixels[0, 0].tolist() == [[3, 4, 5, 128], [0, 0, 0, 0], [0, 0, 0, 255]]
+
+
+def test_png_interlaced():
+    pixels = noise(13, 9, 3)
+    data = run("convert", "-", "-strip", "-interlace", "PNG", "png:-", data=saved(pixels, "PNG"))
+    assert data[28] == 1
+    assert np.array_equal(still(data), rgba(pixels))
+
+
+def test_png_text_has_no_say():
+    broken = chunk(b"tEXt", b"a\0b")[:-1] + b"?"
+    text = chunk(b"tEXt", b"transparency\x001") + chunk(b"zTXt", bytes(2 << 20)) + broken
+    assert np.array_equal(still(png(flat((1, 1, 1)), before=text)), flat((1, 1, 1, 255)))
+
+
+def test_png_with_too_few_rows_is_refused_but_no_pixel_value_is():
+    with pytest.raises(InputError, match="cut short"):
+        read_picture(png(flat((1, 2, 3), 4, 6), size=(6, 5)))
+    marks = np.array([[0xA5, 0x5A], [0x5A, 0xA5]])
+    assert np.array_equal(still(png(marks, 0))[..., 0], marks)
+
+
+def test_png_with_a_wrong_pixel_checksum_is_refused():
+    data = bytearray(png(flat((1, 2, 3))))
+    data[-13] ^= 1
+    with pytest.raises(InputError, match="checksum"):
+        read_picture(bytes(data))
+
+
+@pytest.mark.parametrize(
+    ("samples", "photometric", "order"),
+    [
+        ((RAMP * 257).astype(np.uint16), 1, "<"),
+        ((RAMP * 257).astype(np.uint16), 1, ">"),
+        (~(RAMP * 257).astype(np.uint16), 0, "<"),
+        (~RAMP.astype(np.uint8), 0, "<"),
+        ((RAMP * 0x01010101).astype(np.uint32), 1, "<"),
+        ((RAMP / 255).astype(np.float32), 1, "<"),
+        ((RAMP / 255).astype(np.float32), 1, ">"),
+    ],
+)
+def test_tiff_grey_is_scaled_not_clipped(samples, photometric, order):
+    data = tiff(samples[..., None], photometric, order=order)
+    assert np.array_equal(still(data), rgba(RAMP.astype(np.uint8)))
+
+
+def test_deep_grey_from_pnm_and_pillow():
+    deep = (RAMP * 257).astype(np.uint16)
+    for source in (b"P5 16 16 65535\n" + deep.astype(">u2").tobytes(), Image.fromarray(deep)):
+        assert np.array_equal(still(source)[..., 0], RAMP)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+@pytest.mark.parametrize("extra", ["spare", "alpha"])
+def test_tiff_planes_depths_and_fourth_channels(planar, kind, extra):
+    pixels = noise(5, 6, 4)
+    samples = pixels.astype(kind) * (np.iinfo(kind).max // 255)
+    data = tiff(samples, 2, {338: [2 if extra == "alpha" else 0]}, planar)
+    assert np.array_equal(still(data), rgba(pixels if extra == "alpha" else pixels[..., :3]))
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_tiff_premultiplied_alpha_is_undone(planar):
+    data = tiff(flat((100, 50, 0, 128)), 2, {338: [1]}, planar)
+    assert distance(still(data), (199, 100, 0, 128)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (tiff(RAMP.astype(np.float32)[..., None], 1), "outside 0 to 1"),
+        (tiff(RAMP.astype(np.int16)[..., None], 1), "signed"),
+        (tiff(noise(2, 2, 3).astype(np.float32), 2), "layout"),
+        (tiff(noise(2, 2, 9), 2), "layout"),
+        (tiff(noise(2, 2, 2), 1, {338: [2]}, planar=True), "layout"),
+        (tiff(noise(2, 2, 3), 2, {254: [1]}), "camera raw"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_rare_tiffs_are_refused(data, reason):
+    with pytest.raises(InputError, match=reason):
+        read_picture(data)
+
+
+def test_tiff_pages_are_refused_but_previews_ignored():
+    second = Image.new("RGB", (2, 2))
+    with pytest.raises(InputError, match=r"2 pages.*split"):
+        read_picture(saved(flat((1, 2, 3)), "TIFF", save_all=True, append_images=[second]))
+    second.encoderinfo = {"tiffinfo": {254: 1}}
+    data = saved(flat((1, 2, 3)), "TIFF", save_all=True, append_images=[second])
+    assert np.array_equal(still(data), flat((1, 2, 3, 255)))
+
+
+def test_a_phone_mpo_is_a_still():
+    data = saved(flat((9, 9, 9)), "MPO", save_all=True, append_images=[Image.new("RGB", (2, 2))])
+    assert np.array_equal(still(data + b"motion photo"), flat((9, 9, 9, 255)))
+
+
+def test_ico_gives_its_deepest_largest_icon():
+    deep = noise(16, 16, 4)
+    entries = [
+        saved(image, "ICO", bitmap_format="bmp", sizes=[image.size])
+        for image in (Image.new("P", (16, 16)), Image.fromarray(deep), Image.new("RGBA", (8, 8)))
+    ]
+    directory, body = struct.pack("<3H", 0, 1, 3), b""
+    for entry in entries:
+        directory += entry[6:18] + struct.pack("<I", 54 + len(body))
+        body += entry[22:]
+    assert np.array_equal(still(directory + body), rgba(deep))
+    assert np.array_equal(still(saved(deep, "ICO")), rgba(deep))
+
+
+def test_bmp_with_a_grey_palette_keeps_its_depth():
+    header = struct.pack("<2sI4x4I2H16xI4x", b"BM", 70, 66, 40, 2, 1, 1, 4, 3)
+    data = header + bytes([0, 0, 0, 0, 1, 1, 1, 0, 2, 2, 2, 0]) + b"\x21\0\0\0"
+    assert still(data)[0, :, 0].tolist() == [2, 1]
+
+
+def test_tga_padding_is_not_alpha():
+    data = bytearray(saved(flat((1, 2, 3, 0)), "TGA"))
+    assert not still(bytes(data)).any()
+    data[17] &= 0xF0
+    assert np.array_equal(still(bytes(data)), flat((1, 2, 3, 255)))
+
+
+@pytest.mark.parametrize("format", ["GIF", "BMP", "TIFF", "TGA"])
+def test_indexed_files_give_their_table(format):
+    image = Image.fromarray(noise(4, 4, top=3))
+    image.putpalette(range(12))
+    picture = read_picture(saved(image, format, optimize=False))
+    assert picture.table[:4, :3].ravel().tolist() == list(range(12))
+    assert np.array_equal(picture.pixels[0], rgba(image))
+
+
+@pytest.mark.parametrize("orientation", range(10))
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "TIFF", "AVIF"])
+def test_orientation_is_applied_once(format, orientation):
+    pixels = noise(8, 16, 3)
+    stored = rgba(Image.open(io.BytesIO(saved(pixels, format))))
+    mirrored = stored[:, ::-1] if orientation in (2, 4, 5, 7) else stored
+    expected = np.rot90(mirrored, {3: 2, 4: 2, 5: 1, 6: 3, 7: 3, 8: 1}.get(orientation, 0))
+    assert np.array_equal(still(saved(pixels, format, exif=exif({274: orientation}))), expected)
+
+
+def test_odd_exif_is_read_as_far_as_it_goes():
+    lost_rational = struct.pack("<2H2I", 282, 5, 1, 9999)
+    block = b"Exif\0\0II*\0\x08\0\0\0\x09\0" + lost_rational + struct.pack("<2H2I", 274, 3, 1, 6)
+    assert still(saved(flat((0, 0, 0), 4, 6), "JPEG", exif=block)).shape == (6, 4, 4)
+    assert still(png(flat((0, 0, 0), 4, 6), before=chunk(b"eXIf", b"junk"))).shape == (4, 6, 4)
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF"])
+def test_dpi_is_read_turned_and_never_invented(format):
+    def dpi(orientation, **options):
+        data = saved(flat((0, 0, 0)), format, exif=exif({274: orientation}), **options)
+        return read_picture(data).dpi
+
+    assert dpi(1) is None
+    assert dpi(1, dpi=(300, 150)) == pytest.approx((300, 150), abs=0.02)
+    assert dpi(6, dpi=(300, 150)) == pytest.approx((150, 300), abs=0.02)

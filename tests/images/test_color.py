@@ -1,5 +1,6 @@
 """Profiles and colour chunks."""
 
+import io
 import struct
 
 import numpy as np
@@ -136,3 +137,15 @@ def test_bmp_with_an_embedded_profile():
     header = struct.pack("<2s8xI", b"BM", 138) + struct.pack("<3I2H40x4s52x2I4x", *fields)
     data = header + bytes(IN_P3[::-1]) + b"\0" + P3
     assert distance(read_picture(data).pixels, (*IN_SRGB, 255)) <= 1
+
+
+@pytest.mark.parametrize("gamma", [None, 1.8])
+@pytest.mark.parametrize("plain", [True, False], ids=["one curve", "three curves"])
+def test_profiles_agree_with_lcms(gamma, plain):
+    icc = profile(P3_XYZ, gamma)
+    if not plain:  # a differing reserved byte is enough to need lcms
+        icc = icc.replace(b"para\0", b"para\1", 1)
+    pixels = noise(64, 64, 4) | 1
+    srgb = ImageCms.createProfile("sRGB")
+    expected = ImageCms.profileToProfile(Image.fromarray(pixels), io.BytesIO(icc), srgb)
+    assert distance(read_picture(png(pixels, 6, before=iccp(icc))).pixels, rgba(expected)) <= 2

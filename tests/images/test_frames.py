@@ -100,3 +100,8 @@ def test_gif_interlaced():
     assert np.array_equal(
         read_picture(saved(pixels, "GIF", interlace=True)).pixels[0], rgba(pixels)
     )
+
+
+def test_an_avif_whose_edit_list_does_not_repeat_plays_once():
+    data = animation(FRAMES, "AVIF", duration=50).replace(b"elst\1\0\0\1", b"elst\1\0\0\0")
+    assert read_picture(data).playback.plays == 1

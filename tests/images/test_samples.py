@@ -1,6 +1,7 @@
 """Bit depths, colour keys, palettes and layouts of still images."""
 
 import io
+import re
 import struct
 
 import numpy as np
@@ -128,6 +129,7 @@ def test_tiff_premultiplied_alpha_is_undone(planar):
         (tiff(noise(2, 2, 9), 2), "layout"),
         (tiff(noise(2, 2, 2), 1, {338: [2]}, planar=True), "layout"),
         (tiff(noise(2, 2, 3), 2, {254: [1]}), "camera raw"),
+        (b"MM\0+" + bytes(20), "BigTIFF"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -212,3 +214,13 @@ def test_dpi_is_read_turned_and_never_invented(format):
     assert dpi(1) is None
     assert dpi(1, dpi=(300, 150)) == pytest.approx((300, 150), abs=0.02)
     assert dpi(6, dpi=(300, 150)) == pytest.approx((150, 300), abs=0.02)
+
+
+def test_heic():
+    pytest.importorskip("pi_heif")
+    if not re.search(rb"HEIC\*? +HEIC +rw", run("convert", "-list", "format")):
+        pytest.skip("needs an ImageMagick that writes HEIC")
+    data = run("convert", "png:-", "heic:-", data=saved(flat((200, 100, 50), 33, 50), "PNG"))
+    assert distance(still(data), flat((200, 100, 50, 255), 33, 50)) <= 2
+    with pytest.raises(InputError):
+        read_picture(data[:-5])

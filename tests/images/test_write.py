@@ -193,3 +193,9 @@ def test_repeats_are_merged_and_the_total_time_holds(format):
     assert len(playback.durations) == 31
     assert sum(playback.durations) == pytest.approx(1000, abs=10)
     assert min(playback.durations) > 10
+
+
+def test_a_gif_with_no_spare_entry_still_skips_unchanged_pixels():
+    indexed = moving(256)
+    first = Indexed(indexed.indices[:1], indexed.palette)
+    assert len(encode(indexed, "gif")) < 1.8 * len(encode(first, "gif"))

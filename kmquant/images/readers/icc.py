@@ -1,4 +1,4 @@
-"""Simple ICC profiles as a `Space`: enough to tell that most need no conversion."""
+"""Simple ICC profiles, which nearly all are, as a `Space`."""
 
 import struct
 from functools import lru_cache
@@ -44,6 +44,6 @@ def _curve(tag: bytes) -> Curve:
     count = {b"para\0": 1, b"para\3": 5, b"para\4": 7}[tag[:4] + tag[9:10]]
     defaults = [1, 1, 0, 0, 0, 0, 0]
     gamma, a, b, c, d, e, f = _fixed(tag[12:], count).tolist() + defaults[count:]
-    if gamma <= 0:
+    if not 0 < gamma < 16:  # more would overflow
         raise ValueError("not a tone curve")
     return lambda x: np.where(x >= d, np.maximum(a * x + b, 0) ** gamma + e, c * x + f)

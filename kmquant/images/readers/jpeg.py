@@ -29,7 +29,7 @@ class JpegReader(PillowReader):
         if self.image.mode == "L":
             return super().decode()
         # Pillow keeps RGB in four bytes, the last 255, so it can decode straight into the result.
-        pixels = np.empty((1, self.image.height, self.image.width, 4), np.uint8)
+        pixels = np.zeros((1, self.image.height, self.image.width, 4), np.uint8)
         self.image.im = as_image(pixels[0], self.image.mode).im
         self.load()
         self.describe()

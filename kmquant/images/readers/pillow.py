@@ -34,6 +34,8 @@ class PillowReader(Reader):
         return pixels
 
     def load(self) -> None:
+        if not self.image.tile:  # the file ended within its header
+            raise CutError
         # With Pillow's own reads, a host that set LOAD_TRUNCATED_IMAGES would let a cut file pass.
         file = self.image.fp
 

@@ -4,7 +4,6 @@ import io
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-import numpy as np
 from PIL import Image
 
 from kmquant.arrays import Bytes
@@ -27,32 +26,24 @@ def conversion(colors: Space | bytes | None, model: Model) -> tuple[Step | None,
 
 @lru_cache(maxsize=8)  # a folder of photos shares a few profiles
 def _from_profile(profile: bytes, model: Model) -> tuple[Step | None, tuple[str, ...]]:
-    if (space := simple_space(profile)) and space.is_srgb():
-        return conversion(None, model)
-    if model_of(profile) == model and (step := _from_lcms(profile, model)):
+    matches = model_of(profile) == model
+    if (space := simple_space(profile)) and (matches or space.is_srgb()):
+        return conversion(space, model)  # faster than lcms, which is also slow to import
+    if matches and (step := _from_lcms(profile, "CMYK" if model == "CMYK" else "RGBA")):
         return step, ()
-    note = "ignored a colour profile that is damaged or does not match the pixels"
+    note = "ignored a colour profile that is damaged or does not suit the pixels"
     return conversion(None, model)[0], (note,)
 
 
-def _from_lcms(profile: bytes, model: Model) -> Step | None:
+def _from_lcms(profile: bytes, mode: str) -> Step | None:
     from PIL import ImageCms
 
-    source, target = {"RGB": ("RGBA", "RGBA"), "GRAY": ("L", "RGB"), "CMYK": ("CMYK", "RGB")}[model]
-    # lcms's shortcut for grey is coarse in the darks, and 256 values need none.
-    flags = ImageCms.Flags.NOOPTIMIZE if model == "GRAY" else ImageCms.Flags.NONE
-    srgb = ImageCms.createProfile("sRGB")
     try:
-        transform = ImageCms.buildTransform(
-            ImageCms.ImageCmsProfile(io.BytesIO(profile)), srgb, source, target, flags=flags
-        )
+        source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+        transform = ImageCms.buildTransform(source, srgb, mode, "RGB" if mode == "CMYK" else mode)
     except (OSError, ImageCms.PyCMSError):
         return None
-    if model != "GRAY":
-        return partial(_through_pillow, source, transform.apply)
-    ramp = transform.apply(Image.frombytes("L", (256, 1), bytes(range(256))))
-    levels = np.asarray(ramp)[0, :, 1].tolist()
-    return partial(_through_pillow, "RGBA", lambda strip: strip.point([*levels * 3, *range(256)]))
+    return partial(_through_pillow, mode, transform.apply)
 
 
 def _through_pillow(mode: str, change: Callable[[Image.Image], Image.Image], pixels: Bytes) -> None:

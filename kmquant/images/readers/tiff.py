@@ -45,6 +45,9 @@ class _TiffFile(tiff.TiffImageFile):
 
 class TiffReader(PillowReader):
     def __init__(self, file: File) -> None:
+        if file.read(4) == b"MM\0+":
+            raise unsupported("a big-endian BigTIFF")
+        file.seek(0)
         # Pillow would skip, with a warning, the tags that a cut file has lost.
         whole = cast(
             File, SimpleNamespace(read=partial(take, file), seek=file.seek, tell=file.tell)

@@ -14,6 +14,7 @@ from kmquant.images.picture import Indexed
 from kmquant.images.writers.patches import (
     HURRIED_MS,
     Patch,
+    clear_index,
     patches,
     smallest,
     with_and_without_holes,
@@ -29,32 +30,38 @@ def encode(indexed: Indexed, effort: int) -> bytes:
             "GIF cannot hold partial transparency; "
             "flatten it with --background COLOR, or use --format png"
         )
-    clears = np.flatnonzero(alphas == 0)
-    if len(clears) > 1:  # GIF has room for one
-        merged = np.where(alphas == 0, clears[0], np.arange(len(alphas))).astype(np.uint8)
+    clear = clear_index(indexed.palette)
+    if clear is not None and not alphas[clear + 1 :].all():  # GIF has room for one
+        merged = np.where(alphas == 0, clear, np.arange(len(alphas))).astype(np.uint8)
         indexed = replace(indexed, indices=merged[indexed.indices])
-    own_clear = int(clears[0]) if len(clears) else None
     if len(indexed.indices) > 1:
-        animate = partial(_animation, indexed, own_clear, effort)
+        animate = partial(_animation, indexed, clear, effort)
         return with_and_without_holes(indexed.palette, animate, _bits)
-    control = b"" if own_clear is None else _control(0, 0, own_clear)
+    control = b"" if clear is None else _control(0, 0, clear)
     image = _descriptor(0, 0, indexed.indices[0]) + _lzw(indexed.indices[0])
-    return _file(indexed, indexed.palette, own_clear, [control, image])
+    return _file(indexed, indexed.palette, clear, [control, image])
 
 
-def _animation(
-    indexed: Indexed, own_clear: int | None, effort: int, palette: Bytes, clear: int | None
-) -> bytes:
+def _animation(indexed: Indexed, clear: int | None, effort: int, palette: Bytes) -> bytes:
     assert indexed.playback is not None
     blocks = []
     if (plays := indexed.playback.plays) != 1:  # the file counts repeats, not plays
         repeats = min(max(plays - 1, 0), 0xFFFF)
         blocks.append(b"!\xff\x0bNETSCAPE2.0" + struct.pack("<2BHx", 3, 1, repeats))
-    for patch, ticks in _timed(patches(indexed, erase_to=own_clear)):
-        data, holes = smallest(patch, palette, clear, _lzw, effort)
-        control = _control(ERASE if patch.erased else KEEP, ticks, clear if holes else own_clear)
+    for patch, ticks in _timed(patches(indexed, erase_to=clear)):
+        hole = _free_index(patch, len(palette)) if clear is None else clear
+        data, holes = smallest(patch, palette, hole, _lzw, effort)
+        control = _control(ERASE if patch.erased else KEEP, ticks, hole if holes else clear)
         blocks += [control, _descriptor(patch.left, patch.top, patch.indices), data]
-    return _file(indexed, palette, own_clear, blocks)
+    return _file(indexed, palette, clear, blocks)
+
+
+def _free_index(patch: Patch, colors: int) -> int | None:
+    """The least index that no changed pixel uses: each frame may name its own clear one."""
+    if patch.under is None:
+        return None
+    uses = np.bincount(patch.indices[patch.indices != patch.under], minlength=colors)
+    return None if uses.all() else int(uses.argmin())
 
 
 def _timed(frames: Iterable[Patch]) -> Iterator[tuple[Patch, int]]:

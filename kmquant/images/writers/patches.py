@@ -27,33 +27,30 @@ class Patch:
     erased: bool  # the rectangle is made clear before the next frame
 
 
-def with_clear_entry(palette: Bytes) -> tuple[Bytes, int | None]:
-    """The palette and its clear entry, which is added last if it is missing and there is room."""
-    if len(clear := np.flatnonzero(palette[:, 3] == 0)):
-        return palette, int(clear[0])
-    if len(palette) == 256:
-        return palette, None
-    return np.pad(palette, ((0, 1), (0, 0))), len(palette)
+def clear_index(palette: Bytes) -> int | None:
+    return None if palette[:, 3].all() else int(palette[:, 3].argmin())
+
+
+def with_clear_entry(palette: Bytes) -> Bytes:
+    """The palette, with a clear entry added last if it has none and there is room."""
+    if clear_index(palette) is None and len(palette) < 256:
+        return np.pad(palette, ((0, 1), (0, 0)))
+    return palette
 
 
 def with_and_without_holes(
-    own: Bytes,
-    animate: Callable[[Bytes, int | None], bytes],
-    bits: Callable[[int], int],
+    own: Bytes, animate: Callable[[Bytes], bytes], bits: Callable[[int], int]
 ) -> bytes:
-    """The smaller file: a clear entry that raises the bit depth must pay for itself.
-
-    `animate` takes a palette and its clear entry, and gives a file.
-    """
-    palette, clear = with_clear_entry(own)
-    data = animate(palette, clear)
-    if bits(len(palette)) > bits(len(own)):
-        return min(animate(own, None), data, key=len)
-    return data
+    """The file from a palette with a clear entry, unless that costs more bits than it saves."""
+    palette = with_clear_entry(own)
+    rivals = [own, palette] if bits(len(palette)) > bits(len(own)) else [palette]
+    return min(map(animate, rivals), key=len)
 
 
-def patches(indexed: Indexed, *, erase_to: int | None = None, align: int = 1) -> Iterator[Patch]:
-    """The first frame whole, then what changes, with corners on multiples of `align`.
+def patches(
+    indexed: Indexed, *, erase_to: int | None = None, align: tuple[int, int] = (1, 1)
+) -> Iterator[Patch]:
+    """The first frame whole, then what changes, with top and left on multiples of `align`.
 
     GIF cannot draw a clear pixel over an opaque one. Given its clear index as `erase_to`, the
     frame before grows to cover such pixels and is erased.
@@ -130,11 +127,11 @@ def _distinct_frames(indexed: Indexed) -> tuple[list[Bytes], list[float]]:
     return frames, durations
 
 
-def _bounds(mask: Mask, align: int) -> Box:
+def _bounds(mask: Mask, align: tuple[int, int]) -> Box:
     """The least box around the marked pixels; one pixel if there are none."""
     rows = np.flatnonzero(mask.any(axis=1))
     if not len(rows):
         return slice(0, 1), slice(0, 1)
     columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
-    top, left = (int(first - first % align) for first in (rows[0], columns[0]))
+    top, left = int(rows[0] - rows[0] % align[0]), int(columns[0] - columns[0] % align[1])
     return slice(top, int(rows[-1]) + 1), slice(left, int(columns[-1]) + 1)

@@ -10,7 +10,7 @@ import deflate
 from kmquant.arrays import Bytes
 from kmquant.images.picture import INCHES_PER_METRE, Indexed
 from kmquant.images.scanlines import bit_depth, compress_rows
-from kmquant.images.writers.patches import patches, smallest, with_and_without_holes
+from kmquant.images.writers.patches import clear_index, patches, smallest, with_and_without_holes
 
 
 def encode(indexed: Indexed, effort: int) -> bytes:
@@ -21,14 +21,17 @@ def encode(indexed: Indexed, effort: int) -> bytes:
     return with_and_without_holes(own, partial(_animation, indexed, effort), bit_depth)
 
 
-def _animation(indexed: Indexed, effort: int, palette: Bytes, clear: int | None) -> bytes:
+def _animation(indexed: Indexed, effort: int, palette: Bytes) -> bytes:
     assert indexed.playback is not None
-    compress = partial(compress_rows, depth=bit_depth(len(palette)), effort=effort)
+    depth = bit_depth(len(palette))
+    compress = partial(compress_rows, depth=depth, effort=effort)
+    # ffmpeg garbles a frame of under 8 bits unless it starts at the left edge.
+    align = (1, 1 if depth == 8 else indexed.indices.shape[2])
     sequence = count()
     frames: list[bytes] = []
     has_holes = False
-    for patch in patches(indexed):
-        rows, blend = smallest(patch, palette, clear, compress, effort)
+    for patch in patches(indexed, align=align):
+        rows, blend = smallest(patch, palette, clear_index(palette), compress, effort)
         has_holes |= blend
         box = (*patch.indices.shape[::-1], patch.left, patch.top)
         control = struct.pack(">5I2H2B", next(sequence), *box, *_seconds(patch.duration), 0, blend)
@@ -38,7 +41,7 @@ def _animation(indexed: Indexed, effort: int, palette: Bytes, clear: int | None)
             pixels = _chunk(b"IDAT", rows)
         frames.append(_chunk(b"fcTL", control) + pixels)
     control = struct.pack(">2I", len(frames), indexed.playback.plays)
-    if not has_holes and bit_depth(len(palette)) == bit_depth(len(indexed.palette)):
+    if not has_holes and depth == bit_depth(len(indexed.palette)):
         palette = indexed.palette  # an added clear entry went unused
     return _file(indexed, palette, [_chunk(b"acTL", control), *frames])
 

@@ -8,10 +8,10 @@ from PIL import Image, WebPImagePlugin
 
 from kmquant.arrays import Bytes
 from kmquant.images.picture import Indexed
-from kmquant.images.writers.patches import patches, smallest, with_clear_entry
+from kmquant.images.writers.patches import clear_index, patches, smallest, with_clear_entry
 
 # libwebp's method and quality for each effort. When lossless, both only set how hard it tries.
-SETTINGS = {1: (1, 0), 2: (2, 25), 3: (4, 75), 4: (5, 90), 5: (6, 100)}
+SETTINGS = {1: (1, 0), 2: (2, 25), 3: (4, 100), 4: (5, 100), 5: (6, 100)}
 ANIMATED, HAS_ALPHA = 0x02, 0x10
 REPLACE = 0x02  # a frame's flag: do not blend
 RIFF_HEADER = 12
@@ -19,7 +19,7 @@ FORMAT = WebPImagePlugin.WebPImageFile.format  # importing it spares Pillow load
 
 
 def encode(indexed: Indexed, effort: int) -> bytes:
-    palette, clear = with_clear_entry(indexed.palette)
+    palette = with_clear_entry(indexed.palette)
     compress = partial(_bitstream, palette, effort)
     frames, height, width = indexed.indices.shape
     if frames == 1:
@@ -31,8 +31,8 @@ def encode(indexed: Indexed, effort: int) -> bytes:
         _chunk(b"ANIM", struct.pack("<4xH", min(indexed.playback.plays, 0xFFFF))),
     ]
     elapsed = 0.0
-    for patch in patches(indexed, align=2):
-        data, blend = smallest(patch, palette, clear, compress, min(effort, 2))
+    for patch in patches(indexed, align=(2, 2)):
+        data, blend = smallest(patch, palette, clear_index(palette), compress, min(effort, 2))
         duration = min(round(elapsed + patch.duration) - round(elapsed), 0xFFFFFF)
         elapsed += patch.duration
         rows, columns = patch.indices.shape

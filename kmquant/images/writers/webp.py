@@ -13,7 +13,7 @@ from kmquant.images.writers.patches import clear_index, patches, smallest, with_
 # libwebp's method and quality for each effort. When lossless, both only set how hard it tries.
 SETTINGS = {1: (1, 0), 2: (2, 25), 3: (4, 100), 4: (5, 100), 5: (6, 100)}
 ANIMATED, HAS_ALPHA = 0x02, 0x10
-REPLACE = 0x02  # a frame's flag: do not blend
+ERASE, REPLACE = 0x01, 0x02  # a frame's flags
 RIFF_HEADER = 12
 FORMAT = WebPImagePlugin.WebPImageFile.format  # importing it spares Pillow loading every plugin
 
@@ -31,13 +31,15 @@ def encode(indexed: Indexed, effort: int) -> bytes:
         _chunk(b"ANIM", struct.pack("<4xH", min(indexed.playback.plays, 0xFFFF))),
     ]
     elapsed = 0.0
-    for patch in patches(indexed, align=(2, 2)):
+    # Replacing pixels would do, but ImageMagick 6 blends every frame; erasing suits all readers.
+    for patch in patches(indexed, erase_to=clear_index(indexed.palette), align=(2, 2)):
         data, blend = smallest(patch, palette, clear_index(palette), compress, min(effort, 2))
         duration = min(round(elapsed + patch.duration) - round(elapsed), 0xFFFFFF)
         elapsed += patch.duration
         rows, columns = patch.indices.shape
         fields = _triples(patch.left // 2, patch.top // 2, columns - 1, rows - 1, duration)
-        chunks.append(_chunk(b"ANMF", fields + bytes([0 if blend else REPLACE]) + data))
+        method = REPLACE * (not blend) | ERASE * patch.erased
+        chunks.append(_chunk(b"ANMF", fields + bytes([method]) + data))
     return _chunk(b"RIFF", b"".join([b"WEBP", *chunks]))
 
 

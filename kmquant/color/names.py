@@ -22,13 +22,13 @@ _COLORS = """
     Tomato f4553a, Coral ff7a62, Salmon f59a86, Watermelon f8546a, Burgundy 7c1636,
     Wine 54182e, Raspberry b81e5c, Rosewood 7e484c, Old Rose b07078, Dusty Pink d0a0a4,
     Blush f8d8d6, Pink ffb6c8, Rose Pink f484a8, Hot Pink ff50a8, Deep Pink f0147c,
-    Pale Pink fde8f0, Vermilion f44e0c, Orange ff8c00, Pumpkin e87418, Burnt Orange c45a10,
-    Rust a2440e, Terracotta c46e4e, Apricot faae6c, Peach ffcfae, Amber ffb000,
+    Pale Pink fde8f0, Vermilion f44e0c, Orange ff9808, Pumpkin e87418, Burnt Orange c45a10,
+    Rust a2440e, Terracotta c46e4e, Apricot faae6c, Peach ffcfae, Amber fcb814,
     Copper b8733c, Caramel cc924e, Brown 7c4a1e, Chestnut 74321e, Chocolate 4e2c16,
     Espresso 2e1e14, Coffee 68503c, Umber 483a2c, Mocha 94725a, Taupe 8a7c70,
     Warm Gray aaa096, Tan ccac86, Clay b8907a, Beige dcd0ba, Sand e8d098,
     Linen f6eadc, Cream fff6cc, Ivory fffdee, Ochre c48c14, Bronze 906818,
-    Mustard d4b024, Gold ffcf10, Yellow ffff00, Lemon f8f060, Butter Yellow fce888,
+    Mustard d4b024, Gold ffd410, Yellow ffff00, Lemon f8f060, Butter Yellow fce888,
     Straw d8bc64, Khaki aca070, Brass a88e40, Citron bcc02c, Olive 808010,
     Dark Olive 4c4c14, Olive Gray 6c6a50, Moss Green 647c34, Avocado 90a84c, Chartreuse b4f020,
     Pistachio c4dc90, Lime Green 80cc28, Bright Green 00ff00, Grass Green 4c9c24, Green 008000,
@@ -45,7 +45,9 @@ _COLORS = """
     Indigo 44148c, Twilight Purple 484078, Violet 8820f0, Amethyst a060d4, Lavender c4a4ec,
     Pale Lavender e6e0f8, Dusty Purple 7c6c9c, Heather aca0bc, Purple 800080, Grape 6c349c,
     Dark Purple 301040, Plum 66305c, Eggplant 3c2838, Mauve a07494, Gray Purple 685868,
-    Orchid dc70d8, Lilac e4b8e8, Magenta ff00ff, Fuchsia c418a4, Mulberry a84484
+    Orchid dc70d8, Lilac e4b8e8, Magenta ff00ff, Fuchsia c418a4, Mulberry a84484,
+    Pale Mint e4fcf0, Greige ccc0b6, Stone 8c8878, Gunmetal 546268, Smoky Green 424c42,
+    Smoky Purple 423e4c, Dark Taupe 52463e, Black Brown 221a0c, Sienna 965a40, Dusty Green b4bca8
 """
 
 # Under this Oklab chroma a colour takes a neutral's name, and from it upwards never does.
@@ -117,7 +119,7 @@ def _naming_space(lab: Floats) -> Floats:
     """Oklab with hue as axes of its own: a name survives a change of lightness, but not of hue."""
     lightness, a, b = lab.T
     chroma = np.hypot(a, b)
-    reach = 0.3 / np.maximum(chroma, _NEUTRAL_CHROMA)
+    reach = 0.36 / (chroma + 0.025)  # hue counts for less as it fades to grey
     return np.stack([lightness, 1.5 * chroma, reach * a, reach * b], axis=1)
 
 

@@ -146,7 +146,7 @@ class Palette:
             return lab[:, 0]
         if by == "hue":
             hue = np.degrees(np.arctan2(b, a)) % 360
-            return np.where(is_neutral(lab), 360 + lightness, hue)
+            return np.asarray(np.where(is_neutral(lab), 360 + lightness, hue))
         raise OptionError(f"cannot sort by {by!r}; use share, lightness or hue")
 
 

@@ -12,6 +12,9 @@ MAX_BYTES = 4 * 2**20
 
 _ACT_SIZES = (768, 772)
 _NOT_ACT = (b"\x89PNG", b"GIF8", b"RIFF", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"\xff\xfe")
+# An opening bracket that is no CSS selector, or a key anywhere, so that JSON behind a comment
+# is reported as faulty JSON.
+_JSON = r'\A\s*+(?:\{|\[(?![a-z-]+[]=]))|\{\s*"'
 _CSS = r"(?m)\{|^[ \t]*(?:--|\$)[\w-]+[ \t]*:"
 _LIST_COMMENT = r"(?m)^[ \t]*(?:[#;]|//).*"
 _UNKNOWN = "not a palette in a known format; export it as .gpl, .ase or a list of hex colours"
@@ -28,13 +31,16 @@ def read_palette(source: StrPath | bytes) -> Palette:
         data, suffix = _read_file(source), os.path.splitext(source)[1].lower()
     if len(data) > MAX_BYTES:
         raise InputError(f"over {MAX_BYTES >> 20} MiB, too large for a palette; check the path")
-    palette: Palette
     if name := _binary_format(data, suffix):
-        palette = codec(name).read(data)
-    elif _is_binary(data) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return _parse(name, data)
+    # UTF-16 passes, to be told that it is not UTF-8.
+    if _is_binary(data) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(_UNKNOWN)
-    else:
-        palette = _read_text(data, suffix)
+    return _read_text(data, suffix)
+
+
+def _parse(name: str, *content: object) -> Palette:
+    palette: Palette = codec(name).read(*content)
     return palette
 
 
@@ -72,18 +78,15 @@ def _read_text(data: bytes, suffix: str) -> Palette:
 
     text = decode(data)
     start = text.lstrip()[:20].lower()
-    palette: Palette
     if re.match(r"gimp\s+palette", start):
-        palette = codec("gpl").read(text)
-    elif start.startswith("jasc-pal"):
-        palette = codec("pal").read(text)
-    elif start.startswith("<"):
+        return _parse("gpl", text)
+    if start.startswith("jasc-pal"):
+        return _parse("pal", text)
+    if start.startswith("<"):
         raise InputError(_UNKNOWN)
-    elif re.match(r"\{|\[(?!\s*[a-z-]+[]=])", start):  # but not the selector [data-theme]
-        document = parse_json(text)
-        palette = codec("tokens" if '"$value"' in text else "json").read(document)
-    elif re.search(_CSS, re.sub(_LIST_COMMENT, "", text)):
-        palette = codec("css").read(text)
-    else:
-        palette = codec("hex").read(text, suffix)
-    return palette
+    code = re.sub(_LIST_COMMENT, "", text)
+    if re.search(_JSON, code):
+        return _parse("tokens" if '"$value"' in text else "json", parse_json(text))
+    if re.search(_CSS, code):
+        return _parse("css", text)
+    return _parse("hex", text, suffix)

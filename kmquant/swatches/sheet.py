@@ -91,5 +91,5 @@ def _shorten(text: str, ems: float) -> str:
         wide = letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF"
         ems -= 1 if wide else 0.72 if letter.isupper() else 0.32 if letter in " fijlrt" else 0.62
         if ems < 0:
-            return text[: index - 1].rstrip() + "…"
+            return text[: index - 2].rstrip() + "…"
     return text

@@ -1,9 +1,13 @@
 """GIMP palettes, which Inkscape, Krita and Aseprite also use."""
 
 import re
+from itertools import islice
 
 from kmquant.swatches.palette import Palette
 from kmquant.swatches.parsing import collect, decimal_row, lines
+
+# Lospec puts the name in a comment.
+_HEADER = re.compile(r"(?im)^[ \t]*(?:# ?palette )?(name|columns|channels) *:(.*)")
 
 
 def write(palette: Palette) -> str:
@@ -14,11 +18,11 @@ def write(palette: Palette) -> str:
 
 
 def read(text: str) -> Palette:
-    header, rows = {}, []
-    for place, line in list(lines(text))[1:]:
-        if match := re.match(r"(?i)(?:#\s*palette )?(name|columns|channels)\s*:(.*)", line):
-            header[match[1].lower()] = match[2].strip()
-        elif not line.startswith("#"):
-            rows.append((place, line))
+    header = {match[1].lower(): match[2].strip() for match in _HEADER.finditer(text)}
     channels = 4 if header.get("channels", "").upper() == "RGBA" else 3  # Aseprite's extension
-    return collect((decimal_row(*row, channels) for row in rows), header.get("name"))
+    swatches = (
+        decimal_row(place, line, channels)
+        for place, line in islice(lines(text), 1, None)
+        if not (line.startswith("#") or _HEADER.match(line))
+    )
+    return collect(swatches, header.get("name"))

@@ -57,10 +57,13 @@ def _walk(node: Any, path: tuple[str, ...], kind: object) -> Iterator[Swatch]:
 
 
 def _is_color(value: object, kind: object) -> bool:
-    """An alias is not: it repeats a colour that is defined elsewhere."""
+    """By its type or by its look. An alias is not: it repeats a colour defined elsewhere."""
+    typed = isinstance(kind, str) and kind.strip().lower() == "color"
     if isinstance(value, str):
-        return value.startswith("#") if kind is None else kind == "color" and value[:1] != "{"
-    return kind == "color" and not (isinstance(value, dict) and "$ref" in value)
+        return not value.startswith("{") if typed else not kind and value.startswith("#")
+    if isinstance(value, dict):
+        return "colorSpace" in value or (typed and "$ref" not in value)
+    return typed
 
 
 def _color(place: str, value: Any) -> Rgba:

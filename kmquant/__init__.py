@@ -1,3 +1,60 @@
-"""Reduce images to a small palette by k-means."""
+"""Reduce images to a small palette by k-means.
+
+result = kmquant.quantize("bird.png", k=16)
+result.save("out.png")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kmquant.errors import InputError, KmquantError, OptionError, OutputError, TargetError
+
+if TYPE_CHECKING:
+    from kmquant.api import load_palette, quantize, remap, shared_palette
+    from kmquant.cluster.fit import Fit
+    from kmquant.cluster.kmeans import kmeans
+    from kmquant.report.record import Report
+    from kmquant.result import Result
+    from kmquant.swatches import Palette
 
 __version__ = "0.1.0"
+
+# Loaded on first use, so that `kmquant --help` does not wait for NumPy.
+_HOMES = {
+    "Fit": "cluster.fit",
+    "Palette": "swatches",
+    "Report": "report.record",
+    "Result": "result",
+    "kmeans": "cluster.kmeans",
+    "load_palette": "api",
+    "quantize": "api",
+    "remap": "api",
+    "shared_palette": "api",
+}
+
+__all__ = [
+    "Fit",
+    "InputError",
+    "KmquantError",
+    "OptionError",
+    "OutputError",
+    "Palette",
+    "Report",
+    "Result",
+    "TargetError",
+    "kmeans",
+    "load_palette",
+    "quantize",
+    "remap",
+    "shared_palette",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kmquant' has no attribute {name!r}")
+    return getattr(import_module(f"kmquant.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

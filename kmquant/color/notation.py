@@ -116,3 +116,14 @@ def _parse_function(name: str, arguments: str) -> Rgba:
         hue, saturation, lightness = values[:3]
         values[:3] = colorsys.hls_to_rgb(hue % 1, lightness, saturation)
     return from_unit(*values)
+
+
+def to_rgba(color: str | Iterable[int]) -> Rgba:
+    """A colour as typed, or as three or four levels from 0 to 255."""
+    if isinstance(color, str):
+        return parse_color(color)
+    levels = list(color) if isinstance(color, Iterable) else []
+    if len(levels) not in (3, 4) or any(level not in range(256) for level in levels):
+        raise OptionError(f"{color!r} is not a colour; give text, or R, G, B from 0 to 255")
+    red, green, blue, alpha, *_ = *map(int, levels), 255
+    return red, green, blue, alpha

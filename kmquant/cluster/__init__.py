@@ -1,0 +1,1 @@
+"""Weighted points in, centres out. Knows nothing of images."""

@@ -1,0 +1,1 @@
+"""Colours: notation, names, spaces, histograms and error."""

@@ -1,0 +1,57 @@
+"""An image's colours with their counts: the same problem as its pixels, and far smaller."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmquant.arrays import Bytes, Floats, Words, as_words
+from kmquant.kernels import counting
+
+_UNWEIGHTED = np.empty(0, np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The visible colours of some pixels."""
+
+    colors: Floats  # N × RGBA: distinct colours if `exact`, else the means of fine bins
+    weights: Floats
+    exact: bool
+    clear: int  # how many pixels had alpha 0
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def rounded(self) -> Bytes:
+        return self.colors.round().astype(np.uint8, order="C")
+
+    @cached_property
+    def opaque(self) -> "np.typing.NDArray[np.bool_]":
+        return self.colors[:, 3] == 255  # type: ignore[no-any-return]
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.clear > 0 or not self.opaque.all()
+
+    @property
+    def words(self) -> Words:
+        return as_words(self.rounded)
+
+
+class Counter:
+    """Adds up pixels, from any number of images, in at most `limit` bins."""
+
+    def __init__(self, limit: int) -> None:
+        self._table = counting.Counter(limit)
+        self._clear = 0
+
+    def add(self, pixels: Words, weights: Bytes | None = None) -> None:
+        self._table.add(pixels.ravel(), _UNWEIGHTED if weights is None else weights.ravel())
+        self._clear += pixels.size - int(np.count_nonzero(pixels))
+
+    def histogram(self) -> Histogram:
+        totals = self._table.totals().T.astype(np.float64, order="C")
+        totals[1:] /= totals[0]
+        return Histogram(totals[1:].T, totals[0], self._table.dropped_bits == 0, self._clear)

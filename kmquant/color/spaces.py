@@ -1,0 +1,101 @@
+"""The spaces in which colours are compared. In each, distance is Euclidean."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmquant.arrays import Bytes, Floats
+from kmquant.color.oklab import CONES_TO_LAB, LINEAR_TO_CONES, from_linear, to_linear, transform
+
+TOE = 0.004  # added before Oklab's cube root, which otherwise spends a palette on near-blacks
+CURVE_STEPS = 255 * 16
+ROUNDING_VARIANCE = 1 / 12  # of an 8-bit level: no channel is known more finely
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A linear map of either sRGB levels or, if `curved`, Oklab's cone responses.
+
+    With alpha, a colour is its offset from mid-grey times its opacity, and a fourth coordinate
+    for the opacity. Squared distance is then the mean of those over black and over white.
+    """
+
+    name: str
+    axes: Floats  # 3 × 3
+    curved: bool = False
+
+    def to_points(self, rgba: Floats | Bytes, alpha: bool) -> Floats:
+        """N × 3 points, or N × 4 with `alpha`, of N × RGBA levels."""
+        rgb = np.asfortranarray(rgba[:, :3], np.float64)
+        if self.curved:
+            rgb = np.cbrt(transform(LINEAR_TO_CONES, to_linear(rgb)) + TOE)
+        points = transform(self.axes, rgb)
+        if not alpha:
+            return points
+        opacity = rgba[:, 3] / 255
+        return np.vstack([(points - self._grey).T * opacity, self.opaque * opacity]).T
+
+    def to_colors(self, points: Floats) -> Bytes:
+        """The N × RGBA colours at N points, rounded and brought into gamut."""
+        rgba = np.full((len(points), 4), 255.0)
+        if points.shape[1] == 4:
+            opacity = points[:, 3:] / self.opaque
+            rgba[:, 3:] *= opacity
+            points = points[:, :3] / np.maximum(opacity, 1e-6) + self._grey
+        rgb = transform(self._inverse_axes, points)
+        rgba[:, :3] = from_linear(transform(_CONES_TO_LINEAR, rgb**3 - TOE)) if self.curved else rgb
+        colors: Bytes = rgba.round().clip(0, 255).astype(np.uint8)
+        colors[colors[:, 3] == 0] = 0
+        return colors
+
+    def scaled(self, factors: tuple[float, float, float]) -> "Space":
+        return Space(self.name, self.axes * np.array(factors)[:, None], self.curved)
+
+    @cached_property
+    def opaque(self) -> float:
+        """The fourth coordinate of an opaque colour: half the way from black to white."""
+        return float(np.sqrt(np.square(self._ends[1] - self._grey).sum()))
+
+    @cached_property
+    def tables(self) -> tuple[NDArray[np.float32], ...]:
+        """The same map for the kernels: opacity × (curve[Σ mix[channel, level]], 1) @ axes."""
+        levels, steps = np.arange(256), np.arange(CURVE_STEPS + 3) / CURVE_STEPS
+        light, matrix = (to_linear(levels), LINEAR_TO_CONES) if self.curved else (levels / 255, _I)
+        mix = CURVE_STEPS * light[:, None] * matrix.T[:, None, :]
+        curve = np.cbrt(steps + TOE) if self.curved else 255 * steps
+        axes = np.zeros((4, 4))
+        axes[:3, :3], axes[3, :3], axes[3, 3] = self.axes.T, -self._grey, self.opaque
+        return tuple(np.ascontiguousarray(table, np.float32) for table in (mix, curve, axes))
+
+    @cached_property
+    def _ends(self) -> Floats:
+        return self.to_points(np.array([[0.0] * 4, [255.0] * 4]), alpha=False)
+
+    @cached_property
+    def _grey(self) -> Floats:
+        return (self._ends[0] + self._ends[1]) / 2  # type: ignore[no-any-return]
+
+    @cached_property
+    def _inverse_axes(self) -> Floats:
+        return np.linalg.inv(self.axes).astype(np.float64)
+
+
+_I = np.eye(3)
+_CONES_TO_LINEAR = np.linalg.inv(LINEAR_TO_CONES).astype(np.float64)
+
+SRGB = Space("srgb", _I)
+PERCEPTUAL = Space("perceptual", 100 * CONES_TO_LAB, curved=True)  # 1 is about a visible step
+
+
+def space_named(name: str, rgba: Floats, weights: Floats) -> Space:
+    """The space of that name. Only "mahalanobis" depends on the weighted colours."""
+    if name != "mahalanobis":
+        return SRGB if name == "srgb" else PERCEPTUAL
+    covariance = np.zeros((3, 3))
+    if weights.any():
+        offsets = rgba[:, :3] - np.average(rgba[:, :3], axis=0, weights=weights)
+        covariance = np.einsum("n,ni,nj->ij", weights / weights.sum(), offsets, offsets)
+    variances, directions = np.linalg.eigh(covariance)
+    return Space(name, directions.T / np.sqrt(variances.clip(ROUNDING_VARIANCE))[:, None])

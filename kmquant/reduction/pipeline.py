@@ -1,0 +1,112 @@
+"""The whole way from a picture to its rendition."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from kmquant.arrays import Bytes
+from kmquant.cluster.kmeans import Progress
+from kmquant.color.blending import flatten, harden, is_opaque, is_soft
+from kmquant.color.notation import to_rgba
+from kmquant.errors import InputError, OptionError
+from kmquant.images import OUTPUT_FORMATS, Picture, check_fits
+from kmquant.options import MAX_COLORS, Options
+from kmquant.reduction.design import Design, adopt_palette, design_palette, least_colors
+from kmquant.reduction.rendition import Rendition, render
+from kmquant.reduction.survey import Survey, survey
+
+
+def prepare(picture: Picture, options: Options) -> Picture:
+    """Settle transparency as the options and the output format demand, or refuse."""
+    if options.background is not None:
+        ground = to_rgba(options.background)
+        if ground[3] < 255:
+            raise OptionError(f"background must be opaque, and {options.background!r} is not")
+        if not is_opaque(picture.pixels):
+            picture = replace(picture, pixels=flatten(picture.pixels, ground))
+    if options.format is None:
+        return picture
+    frames, height, width, _ = picture.pixels.shape
+    alpha = OUTPUT_FORMATS[options.format].alpha
+    transparent = alpha != "full" and not is_opaque(picture.pixels)
+    check_fits(options.format, width=width, height=height, frames=frames, transparent=transparent)
+    return _hardened(picture, options.format.upper()) if transparent else picture
+
+
+def reduce_colors(picture: Picture, options: Options, progress: Progress | None) -> Rendition:
+    """Render a prepared picture with a palette designed for it."""
+    counted = survey([picture], options)
+    k = choose_k(counted, options)
+    if k == MAX_COLORS and picture.playback and not options.classic:
+        # An animation stores unchanged pixels as clear, which takes an entry.
+        k -= not counted.histogram.clear and len(counted.histogram) > k
+
+    def design(size: int) -> Design:
+        return design_palette(counted, size, options, progress)
+
+    sizes = range(min(max(least_colors(counted, options), 2), k), k + 1)
+    return _finish(picture, design, sizes, options, progress)
+
+
+def fit_to_palette(picture: Picture, colors: Bytes, options: Options) -> tuple[Picture, Bytes]:
+    """Make a picture's transparency and a given palette's agree."""
+    alphas = colors[:, 3]
+    if len(colors) > MAX_COLORS:
+        raise OptionError(f"the palette has {len(colors)} colours; cut it to {MAX_COLORS}")
+    if options.format and OUTPUT_FORMATS[options.format].alpha != "full" and is_soft(colors):
+        raise OptionError(f"{options.format.upper()} has no translucent colours; use --format png")
+    if alphas.max() < 255 and picture.pixels[..., 3].max() == 255:
+        raise InputError("the image has opaque pixels and the palette no opaque colour; add one")
+    if is_opaque(picture.pixels):
+        return picture, colors
+    if not is_soft(colors):
+        picture = _hardened(picture, "the palette")
+    if alphas.all() and not picture.pixels[..., 3].all():
+        if len(colors) == MAX_COLORS:
+            raise InputError(
+                "the palette is full, with no room for transparency; "
+                "drop a colour, or flatten the image with --background COLOR"
+            )
+        colors = np.pad(colors, ((0, 1), (0, 0)))
+    return picture, colors
+
+
+def apply_palette(
+    picture: Picture, colors: Bytes, options: Options, progress: Progress | None
+) -> Rendition:
+    """Render a picture with the palette that `fit_to_palette` gave, as it is."""
+    design = adopt_palette(picture, colors, options)
+    return _finish(picture, lambda _: design, range(MAX_COLORS, MAX_COLORS + 1), options, progress)
+
+
+def choose_k(counted: Survey, options: Options) -> int:
+    assert options.k != "auto"
+    return options.k
+
+
+def _finish(
+    picture: Picture,
+    design: Callable[[int], Design],
+    sizes: range,
+    options: Options,
+    progress: Progress | None,
+) -> Rendition:
+    if options.quality is None and options.max_size is None:
+        return render(picture, design(sizes[-1]), options, progress=progress)
+    from kmquant.reduction.targets import Search
+
+    return Search(picture, design, sizes, options, progress).best()
+
+
+def _hardened(picture: Picture, culprit: str) -> Picture:
+    if not is_soft(picture.pixels):
+        return picture
+    pixels = harden(picture.pixels)
+    if not pixels.any():
+        raise InputError(
+            f"{culprit} has no partial transparency, and this faint image would vanish; "
+            "flatten it with --background COLOR"
+        )
+    note = f"soft edges were cut, as {culprit} has no partial transparency; see --background"
+    return replace(picture, pixels=pixels, notes=(*picture.notes, note))

@@ -1,0 +1,86 @@
+"""From cluster centres to 8-bit colours that are all distinct and all used."""
+
+import numpy as np
+
+from kmquant.arrays import Bytes, Floats, Labels, Words, as_rgba, as_words
+from kmquant.cluster.fit import Fit
+from kmquant.color.histogram import Histogram
+from kmquant.color.spaces import Space
+from kmquant.kernels import mapping
+from kmquant.options import Options
+
+OPAQUE_SHARE = 0.25  # opaque pixels may use only opaque entries, so a few of them decide
+
+
+def settle(
+    histogram: Histogram,
+    coords: Floats,
+    space: Space,
+    fit: Fit,
+    pinned: Words,
+    grounds: Words,
+    options: Options,
+) -> tuple[Bytes, float]:
+    """The palette in its final order, and its distortion. `coords` are the histogram's points."""
+    alpha = coords.shape[1] == 4
+    colors = space.to_colors(fit.centers)
+    words = as_words(colors)
+    words[: len(pinned)] = pinned
+    if alpha:
+        _make_opaque(colors, len(pinned), histogram, fit.labels)
+    _snap_to_grounds(words, len(pinned), grounds, space, alpha)
+
+    # Rounding can merge two centres, or leave one nearest to nothing. Each replacement is a
+    # colour of the image that had an error, so the total falls and the loop ends.
+    for _ in range(len(colors)):
+        colors = in_order(colors)
+        words = as_words(colors)
+        labels = nearest_entries(histogram.words, words, space, alpha)
+        offsets = coords.T - space.to_points(colors, alpha).T.take(labels, axis=1)
+        errors = histogram.weights * np.square(offsets, out=offsets).sum(axis=0)
+        idle = np.bincount(labels, minlength=len(words)) == 0
+        idle &= ~(words[:, None] == pinned).any(axis=1) | np.append(False, words[1:] == words[:-1])
+        if not idle.any():
+            break
+        spare = errors * (histogram.words != words[labels])
+        worst = np.argsort(-spare, kind="stable")[: 0 if options.empty == "drop" else idle.sum()]
+        colors = np.concatenate([colors[~idle], histogram.rounded[worst[spare[worst] > 0]]])
+    return in_order(colors), float(errors.sum() / histogram.weights.sum())
+
+
+def nearest_entries(pixels: Words, palette: Words, space: Space, alpha: bool) -> Bytes:
+    indices = np.empty(len(pixels), np.uint8)
+    mapping.Mapper(palette, alpha, *space.tables).nearest(pixels, indices)
+    return indices
+
+
+def in_order(colors: Bytes) -> Bytes:
+    """Opaque colours last, which shortens a PNG's tRNS; dark to light, which suits its filters."""
+    red, green, blue, alpha = colors.T.astype(np.int32)
+    luma = (5 * red + 9 * green + 2 * blue) * alpha
+    return colors[np.lexsort((as_words(colors), luma, alpha == 255))]
+
+
+def _make_opaque(colors: Bytes, pinned: int, histogram: Histogram, labels: Labels) -> None:
+    masses = np.bincount(labels, histogram.weights, len(colors))[pinned:]
+    opaque = np.bincount(labels, histogram.weights * histogram.opaque, len(colors))[pinned:]
+    colors[pinned:, 3][opaque > OPAQUE_SHARE * masses] = 255
+    if histogram.opaque.any() and colors[:, 3].max() < 255:
+        colors[pinned + opaque.argmax(), 3] = 255
+    elif not histogram.opaque.all() and colors[:, 3].min() == 255 and len(opaque) > 1:
+        # Transparency is never lost outright, however little of the image has it.
+        colors[pinned + masses.argmin()] = histogram.rounded[histogram.colors[:, 3].argmin()]
+
+
+def _snap_to_grounds(words: Words, pinned: int, grounds: Words, space: Space, alpha: bool) -> None:
+    """Give a free entry the exact value of the largest flat colour that it stands close to."""
+    if not len(grounds):
+        return
+    entries = nearest_entries(grounds, words, space, alpha)
+    gaps = space.to_points(as_rgba(grounds), alpha) - space.to_points(
+        as_rgba(words[entries]), alpha
+    )
+    fits = (entries >= pinned) & (np.square(gaps).sum(axis=1) < 25)
+    fits &= (grounds >> 24 == 255) == (words[entries] >> 24 == 255)
+    snapped, first = np.unique(entries[fits], return_index=True)
+    words[snapped] = grounds[fits][first]

@@ -1,0 +1,1 @@
+"""One record of what happened to an image, and views of it."""

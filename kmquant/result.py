@@ -1,0 +1,90 @@
+"""What `quantize` and `remap` return."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from PIL import Image
+
+from kmquant.arrays import Bytes
+from kmquant.color.blending import is_opaque, is_soft
+from kmquant.errors import OptionError, OutputError
+from kmquant.files import StrPath, write_file
+from kmquant.images import OUTPUT_FORMATS, Picture, encode, to_pil
+from kmquant.options import Options
+from kmquant.reduction.rendition import Rendition
+from kmquant.report.record import Report
+from kmquant.swatches import Palette
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """An indexed image. It is encoded when its bytes or its report are first asked for."""
+
+    picture: Picture  # what was quantized
+    rendition: Rendition
+    options: Options
+    input: str | None = None
+    input_bytes: int | None = None
+
+    @cached_property
+    def palette(self) -> Palette:
+        counts = self.rendition.counts
+        return Palette(self.rendition.indexed.palette, shares=counts / counts.sum())
+
+    @property
+    def indices(self) -> Bytes:
+        """height × width, or frames × height × width for an animation."""
+        indices = self.rendition.indexed.indices
+        return indices if self.picture.playback else indices[0]
+
+    @cached_property
+    def report(self) -> Report:
+        frames, height, width, _ = self.picture.pixels.shape
+        design = self.rendition.design
+        fit, alone = design.fit, [design.distortion]
+        return Report(
+            input=self.input,
+            format=self.rendition.format,
+            width=width,
+            height=height,
+            frames=frames,
+            colors=len(self.palette),
+            palette=self.palette.hex,
+            input_bytes=self.input_bytes,
+            output_bytes=len(self.rendition.data),
+            raw_bits=(8 if self.picture.grey else 24) + 8 * (not is_opaque(self.picture.pixels)),
+            mse=self.rendition.mse,
+            distortion_history=fit.history if fit else alone,
+            restart_distortions=fit.restart_distortions if fit else alone,
+            stop_reason=fit.stop_reason if fit else "fixed" if design.fixed else "exact",
+            space=design.space.name,
+            notes=list(self.picture.notes),
+        )
+
+    def to_pil(self, frame: int = 0) -> Image.Image:
+        """A Pillow image of mode P."""
+        return to_pil(self.rendition.indexed, frame)
+
+    def to_bytes(self, format: str | None = None) -> bytes:
+        """The file, in the format that it was made for unless another is named."""
+        if format in (None, self.rendition.format):
+            return self.rendition.data
+        data = encode(self.rendition.indexed, format, self.options.effort)
+        too_soft = OUTPUT_FORMATS[format].alpha == "binary" and is_soft(self.palette.rgba)
+        if too_soft or len(data) > (self.options.max_bytes or len(data)):
+            cause = "cannot hold its soft edges" if too_soft else "would exceed max_size"
+            raise OutputError(f"{format.upper()} {cause}; quantize again with format={format!r}")
+        return data
+
+    def save(self, path: StrPath, *, force: bool = False) -> bool:
+        """Write in the format of the suffix. Returns False if the file already held these bytes."""
+        suffix = Path(path).suffix.lower()
+        for name, format in OUTPUT_FORMATS.items():
+            if suffix in format.suffixes:
+                return write_file(path, self.to_bytes(name), force=force)
+        known = ", ".join(format.suffixes[0] for format in OUTPUT_FORMATS.values())
+        raise OptionError(f"{path} does not name an indexed format; end it with one of {known}")
+
+    def __repr__(self) -> str:
+        return f"<Result {self.indices.shape} of {len(self.palette)} colours>"

@@ -1,11 +1,12 @@
 """From what was typed to the files that it means."""
 
+import codecs
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kmquant.errors import OptionError, OutputError
+from kmquant.errors import InputError, OptionError, OutputError
 from kmquant.images import IMAGE_SUFFIXES
 
 STREAM = "-"  # standard input or output
@@ -24,7 +25,11 @@ class Found:
     inputs: list[Input] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # those that were named
     passed_over: int = 0  # files in them that are not images
-    patterns: bool = False  # whether any name was a pattern
+
+    @property
+    def several(self) -> bool:
+        """Whether the call is for anything but one file."""
+        return len(self.inputs) != 1 or bool(self.folders)
 
 
 def find_inputs(names: Iterable[str], *, avoid: str | None = None) -> Found:
@@ -34,13 +39,23 @@ def find_inputs(names: Iterable[str], *, avoid: str | None = None) -> Found:
     """
     found = Found()
     fence = {identity(avoid)} if avoid else set()
-    for name in dict.fromkeys(_expanded(names, found)):
+    for name in dict.fromkeys(_expanded(names)):
         if name != STREAM and os.path.isdir(name):
             found.folders.append(name)
             _walk(name, fence, found)
         else:
             found.inputs.append(Input(name))
     return found
+
+
+def listed_names(listing: bytes) -> list[str]:
+    """The names in a `--files-from` list: one a line, or ended by NULs."""
+    if listing.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError("the --files-from list is in UTF-16; save it as UTF-8")
+    listing = listing.removeprefix(codecs.BOM_UTF8)
+    entries = listing.split(b"\0") if b"\0" in listing else listing.splitlines()
+    names = [os.fsdecode(entry) for entry in entries if entry.strip()]
+    return [os.path.join(os.curdir, name) if name == STREAM else name for name in names]
 
 
 def suffix_format(path: str) -> str | None:
@@ -70,14 +85,13 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
             raise OutputError(f"{existing[known]} is an input; choose another name for the output")
 
 
-def _expanded(names: Iterable[str], found: Found) -> Iterator[str]:
+def _expanded(names: Iterable[str]) -> Iterator[str]:
     for name in names:
         matches = []
         if not {*"*?["}.isdisjoint(name) and not os.path.lexists(name):
             import glob
 
             matches = sorted(glob.glob(name, recursive=True))
-            found.patterns = True
         yield from matches or [name]
 
 

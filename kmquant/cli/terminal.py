@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from kmquant.errors import OptionError, OutputError
 from kmquant.report.text import Style, safe
 
-__all__ = ["check_binary_stdout", "complain", "safe", "say", "say_json", "send", "style"]
+__all__ = ["check_binary_stdout", "complain", "receive", "safe", "say", "say_json", "send", "style"]
 
 _PLAIN = str.maketrans({"×": "x", "→": "->", "–": "-", "−": "-", "…": "...", "·": "|", "²": "^2"})
 
@@ -44,6 +44,13 @@ def check_binary_stdout() -> None:
     """Call before the work whose result goes to `send`."""
     if sys.stdout.isatty():
         raise OptionError("will not print binary data on a terminal; redirect it, or use -o FILE")
+
+
+def receive() -> bytes:
+    """All of standard input."""
+    if sys.stdin.isatty():
+        raise OptionError("- reads standard input, which is a terminal; pipe a file into it")
+    return sys.stdin.buffer.read()
 
 
 def send(data: bytes) -> None:

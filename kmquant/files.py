@@ -55,6 +55,11 @@ def read_file(path: StrPath, most: int = -1) -> bytes:
         return file.read(most)
 
 
+def unreadable(error: OSError) -> str:
+    """Why a file could not be read, for a message that has named it."""
+    return f"{str(error.strerror).lower()}; check the path"
+
+
 def _status(path: str) -> os.stat_result | None:
     try:
         return os.stat(path)

@@ -8,7 +8,7 @@ from kmquant.batch.plan import Job
 from kmquant.batch.request import Request
 from kmquant.batch.work import Product, stamp_of
 from kmquant.errors import OutputError
-from kmquant.files import ExistsError, read_file, write_file
+from kmquant.files import ExistsError, read_file, unreadable, write_file
 from kmquant.report.record import Report
 
 
@@ -24,7 +24,7 @@ def deliver(job: Job, product: Product, request: Request, send: Callable[[bytes]
         if request.in_place and stamp_of(job.source) != product.stamp:
             return job.failure("it changed while it was being worked on; run again")
     except OSError as error:
-        return job.failure(f"{str(error.strerror).lower()}; check the path")
+        return job.failure(unreadable(error))
     if path != STREAM:
         force = (request.force or request.in_place) and not job.guarded
         try:

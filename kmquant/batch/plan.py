@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kmquant.batch.inputs import STREAM, Found, Input, suffix_format
 from kmquant.batch.request import Request
 from kmquant.errors import OptionError, OutputError
-from kmquant.files import read_file
+from kmquant.files import read_file, unreadable
 from kmquant.images import HEAD_BYTES, OUTPUT_FORMATS, sniff_format
 from kmquant.report.record import Report, Status
 
@@ -33,7 +33,7 @@ class Job:
         self.status, self.reason = status, reason
 
     def failure(self, reason: str) -> Report:
-        return Report(self.input, status="failed", error=reason)
+        return Report(self.input, status="failed", error=reason.removeprefix(f"{self.input} "))
 
 
 def plan(found: Found, request: Request, receive: Callable[[], bytes]) -> list[Job]:
@@ -46,13 +46,18 @@ def plan(found: Found, request: Request, receive: Callable[[], bytes]) -> list[J
             raise OptionError("with other inputs, standard input needs a folder; use -o FOLDER")
     if output == STREAM and found.several:
         raise OptionError("-o - takes one image; use -o FOLDER for more")
-    folder = None
-    if output and output != STREAM:
-        if found.several or not suffix_format(output) or os.path.isdir(output):
-            folder = output
-            if os.path.exists(bare := os.path.normpath(folder)) and not os.path.isdir(bare):
-                raise OutputError(f"{folder} is a file, and a folder is needed; choose another -o")
+    folder = _output_folder(output, found.several)
     return [_job(entry, request, folder, receive) for entry in found.inputs]
+
+
+def _output_folder(output: str | None, several: bool) -> str | None:
+    if output is None or output == STREAM:
+        return None
+    if suffix_format(output) and not (several or os.path.isdir(output)):
+        return None
+    if os.path.exists(bare := os.path.normpath(output)) and not os.path.isdir(bare):
+        raise OutputError(f"-o {output} means a folder, but is a file; choose another name")
+    return output
 
 
 def _job(entry: Input, request: Request, folder: str | None, receive: Callable[[], bytes]) -> Job:
@@ -67,7 +72,7 @@ def _job(entry: Input, request: Request, folder: str | None, receive: Callable[[
             job.source = read_file(path)  # a pipe can be read only once
         head = job.source if isinstance(job.source, bytes) else read_file(path, HEAD_BYTES)
     except OSError as error:
-        job.settle("failed", f"{str(error.strerror).lower()}; check the path")
+        job.settle("failed", unreadable(error))
         return job
     # Whatever is no image fails when its job reads it.
     own = sniff_format(head) or suffix_format(path) or "png"

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from kmquant.batch.work import Product, Wishes
+from kmquant.batch.work import Product
 from kmquant.errors import OptionError
 from kmquant.report.data import BatchCsv, BatchJson, history_csv, json_line
 from kmquant.report.record import Report
@@ -24,9 +24,9 @@ class ReportFile:
         elif self._kind not in (".json", ".csv"):
             raise OptionError(f"--report must end in .html, .json or .csv, and {path} does not")
 
-    def wishes(self) -> Wishes:
-        pictured = self._batch and self._page is not None and self._page.wants_thumbnail
-        return Wishes(result=not self._batch, thumbnail=pictured)
+    @property
+    def wants_thumbnail(self) -> bool:
+        return self._batch and self._page is not None and self._page.wants_thumbnail
 
     def add(self, report: Report, product: Product) -> None:
         if not self._batch:

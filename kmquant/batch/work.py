@@ -9,6 +9,7 @@ from kmquant.batch.request import Request
 from kmquant.cluster.kmeans import Progress
 from kmquant.color.blending import is_opaque
 from kmquant.errors import KmquantError, OutputError, TargetError
+from kmquant.files import unreadable
 from kmquant.images import OUTPUT_FORMATS, probe, read_picture
 from kmquant.options import Options
 from kmquant.report.record import Report
@@ -45,7 +46,7 @@ def perform(
     except KmquantError as error:
         reason = _reason(job, error)
     except OSError as error:
-        reason = f"{str(error.strerror).lower()}; check the path"
+        reason = unreadable(error)
     except MemoryError:
         reason = "not enough memory; shrink the image, or use fewer --jobs"
     except Exception as error:
@@ -87,9 +88,7 @@ def _perform(job: Job, request: Request, wishes: Wishes, progress: Progress | No
         elif request.in_place:
             raise TargetError(f"{obstacle}, but {why}; use -o instead of --in-place")
     if len(data) > size:
-        report = replace(
-            report, notes=[*report.notes, "the file grew: it is larger than the input"]
-        )
+        report = replace(report, notes=[*report.notes, "it grew: the original is smaller"])
     thumbnail = None
     if wishes.thumbnail and data:
         from kmquant.report import html

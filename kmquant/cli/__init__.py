@@ -3,8 +3,6 @@
 A command's file imports NumPy and Pillow only inside its functions, so that help is instant.
 """
 
-import gc
-import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -13,6 +11,7 @@ import click
 
 from kmquant import __version__
 from kmquant.cli.help import Command
+from kmquant.cli.process import INTERRUPTED, own_process
 from kmquant.cli.terminal import complain
 from kmquant.errors import KmquantError, OptionError
 
@@ -24,20 +23,15 @@ COMMANDS = {
     "elbow": "Chart distortion and file size against k, to choose k",
     "pca": "Reduce and restore images by principal component analysis",
 }
-INTERRUPTED = 130
 
 
 class Main(Command, click.Group):
     """Loads a command when it is named, and turns whatever ends it into an exit status."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """As a program, with the process to itself."""
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin against ours
-        gc.set_threshold(100_000)  # imports make many objects and no garbage
-        try:
+        """As a program. Tests call `main.main`, which leaves the process alone."""
+        with own_process():
             return self.main(*args, **kwargs)
-        finally:
-            gc.freeze()  # or the interpreter sweeps all of NumPy on its way out
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -63,7 +63,7 @@ class BatchJson:
         self._objects.write(f"{comma}\n{json_line(report.to_dict())}".encode())
 
     def to_bytes(self) -> bytes:
-        return b"[%b\n]\n" % self._objects.getbuffer()
+        return b"".join((b"[", self._objects.getvalue(), b"\n]\n"))
 
 
 def _cell(value: object) -> object:

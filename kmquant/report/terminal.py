@@ -79,9 +79,8 @@ class Totals:
         if self.input_bytes:
             saved = self.input_bytes - self.output_bytes
             verdict = f"{'Saved' if saved >= 0 else 'Grew by'} {size_text(abs(saved))}"
-            text += (
-                f"\n{style.paint(verdict, 'bold')}: {_change(self.input_bytes, self.output_bytes)}"
-            )
+            change = _change(self.input_bytes, self.output_bytes)
+            text += f"\n{style.paint(verdict, 'bold')}: {change}"
         return text
 
 

@@ -50,9 +50,9 @@ def write_file(path: StrPath, data: bytes, *, force: bool = False, dry_run: bool
     return True
 
 
-def read_file(path: StrPath, most: int = -1) -> bytes:
+def read_file(path: StrPath) -> bytes:
     with open(path, "rb") as file:
-        return file.read(most)
+        return file.read()
 
 
 def unreadable(error: OSError) -> str:

@@ -31,8 +31,9 @@ def deliver(job: Job, product: Product, request: Request, send: Callable[[bytes]
             if not write_file(path, data, force=force, dry_run=request.dry_run):
                 return replace(report, output=path, status="unchanged")
         except OutputError as error:
-            precious = job.guarded and isinstance(error, ExistsError)
-            return job.failure(f"{path} is an input; choose another -o" if precious else str(error))
+            if job.guarded and isinstance(error, ExistsError):
+                return job.failure(f"{path} is an input; choose another -o")
+            return job.failure(str(error).removeprefix(f"{job.input} "))
     elif not request.dry_run:
         send(data)
     return replace(report, output=path, status="kept" if kept else "written")

@@ -3,7 +3,6 @@
 import codecs
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kmquant.errors import InputError, OptionError, OutputError
@@ -20,11 +19,11 @@ class Input(NamedTuple):
     error: str | None = None  # why it cannot be used, beginning with the path
 
 
-@dataclass
 class Found:
-    inputs: list[Input] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)  # those that were named
-    passed_over: int = 0  # files in them that are not images
+    def __init__(self) -> None:
+        self.inputs: list[Input] = []
+        self.folders: list[str] = []  # those that were named
+        self.passed_over = 0  # files in them that are not images
 
     @property
     def several(self) -> bool:

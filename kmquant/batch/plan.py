@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kmquant.batch.inputs import STREAM, Found, Input, suffix_format
 from kmquant.batch.request import Request
 from kmquant.errors import OptionError, OutputError
-from kmquant.files import read_file, unreadable
+from kmquant.files import unreadable
 from kmquant.images import HEAD_BYTES, OUTPUT_FORMATS, sniff_format
 from kmquant.report.record import Report, Status
 
@@ -33,12 +33,23 @@ class Job:
         self.status, self.reason = status, reason
 
     def failure(self, reason: str) -> Report:
-        return Report(self.input, status="failed", error=reason.removeprefix(f"{self.input} "))
+        return Report(self.input, status="failed", error=reason)
 
 
 def plan(found: Found, request: Request, receive: Callable[[], bytes]) -> list[Job]:
     """A job for each input, for `conflicts.resolve` to check. `receive` reads standard input."""
+    _check_usage(found, request)
+    folder = _output_folder(request.output, found.several)
+    return [_job(entry, request, folder, receive) for entry in found.inputs]
+
+
+def _check_usage(found: Found, request: Request) -> None:
     output = request.output
+    if output == "":
+        raise OptionError("-o is empty; name a file or a folder")
+    if request.in_place and (output or request.skip_existing):
+        other = "-o" if output else "--skip-existing"
+        raise OptionError(f"--in-place writes over the inputs; use that or {other}, not both")
     if any(entry.path == STREAM for entry in found.inputs):
         if request.in_place:
             raise OptionError("standard input cannot be changed --in-place; use -o FILE")
@@ -46,8 +57,6 @@ def plan(found: Found, request: Request, receive: Callable[[], bytes]) -> list[J
             raise OptionError("with other inputs, standard input needs a folder; use -o FOLDER")
     if output == STREAM and found.several:
         raise OptionError("-o - takes one image; use -o FOLDER for more")
-    folder = _output_folder(output, found.several)
-    return [_job(entry, request, folder, receive) for entry in found.inputs]
 
 
 def _output_folder(output: str | None, several: bool) -> str | None:
@@ -68,9 +77,7 @@ def _job(entry: Input, request: Request, folder: str | None, receive: Callable[[
         job.settle("failed", entry.error.removeprefix(f"{path}: "))
         return job
     try:
-        if path != STREAM and not os.path.isfile(path):
-            job.source = read_file(path)  # a pipe can be read only once
-        head = job.source if isinstance(job.source, bytes) else read_file(path, HEAD_BYTES)
+        head = _head(job)
     except OSError as error:
         job.settle("failed", unreadable(error))
         return job
@@ -92,6 +99,15 @@ def _job(entry: Input, request: Request, folder: str | None, receive: Callable[[
     if not job.may_keep:
         job.copy = None
     return job
+
+
+def _head(job: Job) -> bytes:
+    if isinstance(job.source, str):
+        with open(job.source, "rb") as file:
+            if file.seekable():
+                return file.read(HEAD_BYTES)
+            job.source = file.read()  # a pipe can be read only once
+    return job.source
 
 
 def _in_place(job: Job, own: str, asked: str | None) -> None:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 
 from kmquant.batch.plan import Job
 from kmquant.batch.request import Request
@@ -39,7 +38,7 @@ def run(
             products = run_on(stack.enter_context(pool), due, request, wishes)
         else:
             products = (
-                perform(job, request, replace(wishes(), threads=cores), progress) for job in due
+                perform(job, request, wishes()._replace(threads=cores), progress) for job in due
             )
         for job in jobs:
             yield next(products) if job.status is None else Product(_settled(job))

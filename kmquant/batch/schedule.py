@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kmquant.batch.plan import Job
@@ -18,8 +17,7 @@ PARCEL_PIXELS = 250_000
 PARCELS_AHEAD = 8  # for each worker: results that may wait behind a slow file
 
 
-@dataclass(frozen=True)
-class Pool:
+class Pool(NamedTuple):
     executor: Executor
     workers: int
     pixels: float  # at most so many are worked on at once, unless one image has more
@@ -43,7 +41,7 @@ def run_on(
         # Cores are left idle by an image that crowds others out, and by the end of the queue.
         share = max(parcel.pixels / pool.pixels, 2 / parcel.left)
         threads = min(max(round(pool.threads * share), 1), pool.threads)
-        wanted = replace(wishes(), threads=threads)
+        wanted = wishes()._replace(threads=threads)
         return pool.executor.submit(_perform_all, parcel.jobs, request, wanted)
 
     def collect(parcel: Parcel, future: Future[list[Product]], again: bool = True) -> list[Product]:

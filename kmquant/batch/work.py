@@ -1,7 +1,8 @@
 """One job's computing. It writes nothing, so a worker can be killed or repeated at any moment."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from kmquant import api
 from kmquant.batch.plan import Job
@@ -19,8 +20,7 @@ from kmquant.result import Result
 Stamp = tuple[int, int]  # a file's size and time
 
 
-@dataclass(frozen=True)
-class Wishes:
+class Wishes(NamedTuple):
     """What a job may use, and should bring back besides its file."""
 
     threads: int | None = None
@@ -28,8 +28,7 @@ class Wishes:
     thumbnail: bool = False
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(NamedTuple):
     report: Report  # without a status, if `data` is still to be written
     data: bytes = b""
     stamp: Stamp | None = None  # of the input, before it was read
@@ -75,9 +74,10 @@ def _perform(job: Job, request: Request, wishes: Wishes, progress: Progress | No
             result = api.quantize(job.source, progress=progress, **options)
         else:
             result = api.remap(job.source, request.palette, progress=progress, **options)
-    except OutputError as error:
-        # A format that was not asked for, and cannot hold the image indexed.
-        if not job.may_keep or request.indexed or _obstacle(job, request, size):
+    except (OutputError, TargetError) as error:
+        # The original may do what no indexed form can: hold its alpha, or fit the size.
+        unmet = isinstance(error, TargetError) and "quality" in options
+        if unmet or not job.may_keep or _obstacle(job, request, size):
             raise
         return Product(_kept(job, size, _reason(job, error)))
     report, data = replace(result.report, input=job.input), result.to_bytes()

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from dataclasses import replace
 from typing import Any
 
 from kmquant import api
@@ -72,9 +71,9 @@ def drive(
 
     with Bar(quiet) as bar:
         if palette is not None:
-            request = replace(request, palette=api.load_palette(palette, **options))
+            request = request._replace(palette=api.load_palette(palette, **options))
         elif shared_palette:
-            request = replace(request, palette=common_palette(jobs, request, bar))
+            request = request._replace(palette=common_palette(jobs, request, bar))
         if palette_file and found.several and request.palette:
             palette_file.write(request.palette)
         with closing(run(jobs, request, wishes, scheduler, None if batch else bar)) as products:

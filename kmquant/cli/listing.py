@@ -1,14 +1,13 @@
 """What `compress` and `remap` print as the files are done."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from kmquant.cli.terminal import complain, say, say_json, style
 from kmquant.report.record import Report
 from kmquant.report.terminal import Totals, line, page
 
 
-@dataclass
-class Listing:
+class Listing(NamedTuple):
     totals: Totals
     batch: bool
     as_json: bool

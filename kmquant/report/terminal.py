@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import get_args
 
 from kmquant.report.record import Report, Status
@@ -11,7 +10,7 @@ from kmquant.report.text import Style, counted, safe, size_text
 LABEL_WIDTH = 20
 NARROW = 56  # columns, under which a value goes below its label
 LISTED_COLORS = 16
-CHART_WIDTH = 32
+STRIP_WIDTH = 32  # of the chart, and of a run of swatches
 STOPS = {
     "tol": "stopped at --tol",
     "converged": "converged",
@@ -59,12 +58,11 @@ def line(report: Report, style: Style) -> str:
     return "  ".join(parts)
 
 
-@dataclass
 class Totals:
-    passed_over: int = 0
-    statuses: Counter[Status | None] = field(default_factory=Counter)
-    input_bytes: int = 0
-    output_bytes: int = 0
+    def __init__(self, passed_over: int = 0) -> None:
+        self.passed_over = passed_over
+        self.statuses: Counter[Status | None] = Counter()
+        self.input_bytes = self.output_bytes = 0
 
     def add(self, report: Report) -> None:
         self.statuses[report.status] += 1
@@ -123,8 +121,9 @@ def _clustering(report: Report, style: Style) -> list[str]:
     if len(figures) > 6:
         figures[3:-2] = ["…"]
     passes = f"{len(history)} pass{'es' * (len(history) != 1)}"
+    results[:-1] = [f"{it}," for it in results[:-1]]
     return [
-        *_row("Restarts", [(f"{it} ", len(it) + 1) for it in results], style),
+        *_row("Restarts", [(it, len(it)) for it in results], style),
         *_row("Distortion history", _words(f"{_chart(history, style)} {' '.join(figures)}"), style),
         *_row("", _words(", ".join(filter(None, [passes, f"{report.space} space", stop]))), style),
     ]
@@ -132,7 +131,7 @@ def _clustering(report: Report, style: Style) -> list[str]:
 
 def _chart(history: Sequence[float], style: Style) -> str:
     bars = "▁▂▃▄▅▆▇█" if style.unicode else "_.-=*#"
-    width = min(len(history), CHART_WIDTH)
+    width = min(len(history), _strip_width(style))
     shown = [history[round(at * (len(history) - 1) / max(width - 1, 1))] for at in range(width)]
     low, span = min(shown), max(shown) - min(shown)
     return "".join(bars[round((it - low) / (span or 1) * (len(bars) - 1))] for it in shown)
@@ -140,12 +139,17 @@ def _chart(history: Sequence[float], style: Style) -> str:
 
 def _swatches(palette: list[str], style: Style) -> list[Item]:
     if style.color and len(palette) > LISTED_COLORS:
-        strips = [palette[at : at + 32] for at in range(0, len(palette), 32)]
+        step = _strip_width(style)
+        strips = [palette[at : at + step] for at in range(0, len(palette), step)]
         return [("".join(style.swatch(it, 1) for it in strip), len(strip)) for strip in strips]
     if style.color:
         return [(f"{style.swatch(it)} {it} ", len(it) + 4) for it in palette]
     more = len(palette) - LISTED_COLORS
     return _words(" ".join(palette[:LISTED_COLORS]) + f" and {more} more" * (more > 0))
+
+
+def _strip_width(style: Style) -> int:
+    return STRIP_WIDTH if style.width >= NARROW else STRIP_WIDTH // 2
 
 
 def _figure(value: float) -> str:

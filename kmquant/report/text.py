@@ -1,6 +1,6 @@
 """Text for people: safe, in colour where that is wanted, and in ASCII where it must be."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 _ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))},
@@ -31,8 +31,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     """What the reader's screen can show."""
 
     color: bool = False

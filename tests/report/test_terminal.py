@@ -1,0 +1,74 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from kmquant.report.record import Report
+from kmquant.report.terminal import Totals, line, page
+from kmquant.report.text import Style, safe, size_text
+
+REPORT = Report(
+    input="a.png",
+    output="b.png",
+    status="written",
+    format="png",
+    width=3,
+    height=2,
+    frames=1,
+    colors=16,
+    palette=[f"#{level:06x}" for level in range(16)],
+    input_bytes=40_000,
+    output_bytes=5_000,
+    raw_bits=24,
+    mse=467.5,
+    distortion_history=[900 - 3.0 * step for step in range(100)],
+    restart_distortions=[700.5, 603.0, 650.25],
+    stop_reason="tol",
+    space="srgb",
+    notes=["mind this"],
+)
+
+
+def test_page_gives_each_figure_under_its_name():
+    rows = {row[:20].strip(): row[20:] for row in page(REPORT, Style()).splitlines()}
+    assert rows["Size"] == "40 KB → 5 KB (-87.5%)"
+    assert rows["Compression ratio"] == "8.00×"
+    assert rows["Theoretical ratio"] == "6× (4 bits a pixel against 24)"
+    assert (rows["MSE"], rows["PSNR"]) == ("467.5", "26.20 dB")
+    assert rows["Restarts"] == "700.5, 603 (best), 650.2"
+    assert re.fullmatch("█.*▁ 900 .* 603", rows["Distortion history"])
+    assert rows["Note"] == "mind this"
+
+
+@pytest.mark.parametrize("width", [30, 40, 56, 80])
+@pytest.mark.parametrize("colors", [16, 256])
+def test_page_fits_the_screen(width, colors):
+    report = replace(REPORT, palette=["#123456"] * colors)
+    text = page(report, Style(color=True, width=width))
+    assert text.count("\x1b[48;2;18;52;86m") == colors
+    assert max(map(len, re.sub("\x1b.*?m", "", text).splitlines())) <= width
+
+
+def test_lossless_page_has_no_history():
+    text = page(replace(REPORT, mse=0.0, stop_reason="exact"), Style())
+    assert "lossless" in text and "history" not in text
+
+
+def test_line_and_totals():
+    assert line(REPORT, Style()) == "written   a.png → b.png  40 KB → 5 KB (-87.5%)  (mind this)"
+    totals = Totals(passed_over=1)
+    for report in (Report(status="failed"), REPORT, REPORT):
+        totals.add(report)
+    assert totals.text(Style()).splitlines() == [
+        "3 images: 2 written, 1 failed; 1 other file passed over",
+        "Saved 70 KB: 80 KB → 10 KB (-87.5%)",
+    ]
+
+
+def test_safe_text():
+    assert safe("é\n\x1b\x9b\u202e\udcff") == "é\\x0a\\x1b\\x9b\\u202e\\xff"
+
+
+def test_sizes_never_show_an_exponent():
+    sizes = [0, 999, 1000, 999_499, 999_500, 2 * 10**12]
+    assert list(map(size_text, sizes)) == ["0 B", "999 B", "1 KB", "999 KB", "1 MB", "2,000.00 GB"]

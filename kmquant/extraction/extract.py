@@ -1,0 +1,170 @@
+"""From sources to a palette."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from PIL import Image
+
+from kmquant.api import Count, blamed_on
+from kmquant.arrays import as_words
+from kmquant.color.blending import flatten
+from kmquant.color.names import make_unique
+from kmquant.color.notation import to_rgba
+from kmquant.errors import InputError, OptionError
+from kmquant.extraction import DEFAULT_K, SORTS, tuning
+from kmquant.extraction.evidence import Evidence, gather
+from kmquant.extraction.picking import pick_colors
+from kmquant.extraction.streaming import streamed
+from kmquant.files import read_file
+from kmquant.given import read_image_or_palette
+from kmquant.images import Picture, Source, probe, read_picture
+from kmquant.options import MAX_COLORS, Options
+from kmquant.reduction.design import kept_colors
+from kmquant.reduction.pipeline import prepare
+from kmquant.swatches import Palette
+from kmquant.swatches.palette import MAX_NAME
+from kmquant.threads import usable_cores
+
+Finding = Evidence | Palette | None  # of an image, a palette file, and an image that is all clear
+
+
+def extract_palette(
+    source: Source | Iterable[Source],
+    k: Count = DEFAULT_K,
+    *,
+    sort: str | None = None,
+    ignore_background: bool = False,
+    **options: Any,
+) -> Palette:
+    """The k main colours of an image, or of several together, with their names and shares.
+
+    `sort` is "share" (the default), "lightness" or "hue". A palette file is read whole, and
+    keeps its order unless `sort` is given. `options` are the command line's, such as `keep`.
+    """
+    extractor = Extractor(Options.of(k=k, **options), sort, ignore_background)
+    if isinstance(source, str | bytes | bytearray | memoryview | np.ndarray) or not isinstance(
+        source, Iterable
+    ):
+        return extractor.extract(cast(Source, source))
+    pool, workers = Pool(), extractor.options.jobs or usable_cores()
+    with ThreadPoolExecutor(workers) as executor:
+        for each, future in streamed(executor, workers, extractor.examine, source):
+            pool.add(each, future.result())
+    return extractor.palette(pool)
+
+
+class Pool:
+    """Adds up findings: either images, or palette files, which are joined end to end."""
+
+    def __init__(self) -> None:
+        self.evidence: Evidence | None = None
+        self.palettes: list[Palette] = []
+        self.paths: list[str | None] = []
+
+    def add(self, source: object, finding: Finding) -> None:
+        with blamed_on(source):
+            if self.paths and isinstance(finding, Palette) != bool(self.palettes):
+                raise InputError("images and palette files do not mix; give them separately")
+        self.paths.append(os.fspath(source) if isinstance(source, str | os.PathLike) else None)
+        if isinstance(finding, Palette):
+            self.palettes.append(finding)
+        elif finding is not None:
+            self.evidence = finding if self.evidence is None else self.evidence + finding
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """`extract_palette` in steps, for callers that go on when one source fails."""
+
+    options: Options
+    sort: str | None = None
+    ignore_background: bool = False
+
+    def __post_init__(self) -> None:
+        if self.sort not in (None, *SORTS):
+            raise OptionError(f"sort must be one of {', '.join(SORTS)}, not {self.sort!r}")
+        kept, k = kept_colors(self.options), self.options.k
+        if (kept >> 24 < 255).any():
+            raise OptionError("an extracted palette is opaque; keep only opaque colours")
+        if len(kept) > (MAX_COLORS if k == "auto" else k):
+            raise OptionError(f"{len(kept)} kept colours do not fit in {k}; raise -k")
+
+    def extract(self, source: Source) -> Palette:
+        pool = Pool()
+        pool.add(source, self.examine(source))
+        return self.palette(pool)
+
+    def examine(self, source: Source) -> Finding:
+        """Read one source. Safe to call from many threads."""
+        limit = self.options.max_pixels
+        draft = None if self.options.classic else tuning.GLANCE_DECODE
+        with blamed_on(source):
+            source = _rereadable(source)
+            picture = read_image_or_palette(source, limit, draft)
+            if isinstance(picture, Palette):
+                return picture
+            area = _full_area(source, picture)
+            evidence = self._gather(picture, tuning.GLANCE_PIXELS, area)
+            if evidence is None or area <= tuning.GLANCE_PIXELS or not evidence.mostly_flat:
+                return evidence
+            if picture.pixels[..., 0].size < area:
+                picture = read_picture(source, max_pixels=limit, draft_pixels=tuning.STUDY_DECODE)
+            return self._gather(picture, tuning.STUDY_PIXELS, area)
+
+    def palette(self, pool: Pool) -> Palette:
+        if not pool.paths:
+            raise OptionError("there is nothing to take a palette from; give one or more images")
+        if pool.palettes:
+            palette = self._joined(pool.palettes)
+            return palette.sorted(self.sort) if self.sort else palette
+        path = pool.paths[0] if len(pool.paths) == 1 else None
+        with blamed_on(path):
+            if pool.evidence is None:
+                raise InputError("every pixel is transparent; use --background COLOR")
+        colors, shares = pick_colors(pool.evidence, self.options)
+        title = path and Path(path).stem[:MAX_NAME]
+        return Palette(colors, shares=shares, title=title).sorted(self.sort or "share")
+
+    def _gather(self, picture: Picture, size: int, area: int) -> Evidence | None:
+        pixels = prepare(picture, self.options).pixels
+        if not as_words(pixels).any():
+            return None
+        scale = area / pixels[..., 0].size
+        classic = self.options.classic
+        return gather(
+            pixels, size, scale, ignore_background=self.ignore_background, classic=classic
+        )
+
+    def _joined(self, palettes: list[Palette]) -> Palette:
+        rgba = np.concatenate([palette.rgba for palette in palettes])
+        if self.options.background is not None:
+            rgba = flatten(rgba, to_rgba(self.options.background))
+        first, *others = palettes
+        if not others and np.array_equal(rgba, first.rgba):
+            return first
+        names = make_unique([name for palette in palettes for name in palette.names])
+        return Palette(rgba, names) if others else Palette(rgba, names, first.shares, first.title)
+
+
+def _rereadable(source: Source) -> Source:
+    """A pipe can be read only once, and a JPEG may be wanted at a second size."""
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError):  # the reader tells better what is wrong with a path
+            return read_file(source) if Path(source).is_fifo() else source
+    return source
+
+
+def _full_area(source: Source, picture: Picture) -> int:
+    """The pixels of the image itself, of which a JPEG's picture may be a reduced draft."""
+    if picture.format == "jpeg" and isinstance(source, Image.Image):
+        return source.width * source.height
+    if picture.format == "jpeg" and not isinstance(source, np.ndarray | Image.Image):
+        header = probe(source)
+        return header.width * header.height
+    return picture.pixels[..., 0].size

@@ -1,0 +1,89 @@
+"""Some of a picture's pixels, each with how much it differs from its neighbours."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
+from kmquant.color.histogram import Counter, Histogram
+from kmquant.extraction import tuning
+from kmquant.extraction.nearness import levels_apart
+from kmquant.images.picture import Mask
+
+OPAQUE = np.uint32(0xFF000000)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Roughness is the largest change of a channel. Faint pixels, such as shadows, are left out."""
+
+    places: NDArray[np.intp]  # in the flattened picture
+    words: Words  # made opaque
+    near: Bytes  # roughness against the four adjacent pixels
+    wide: Bytes  # and against those two away as well, as far as a JPEG's chroma bleeds
+    rim: Mask  # whether any of those is clear
+
+    @property
+    def may_be_graphic(self) -> bool:
+        """Whether flat areas are common, or the picture is too small for JPEG to leave any."""
+        smooth = np.mean(self.near <= tuning.SMOOTH)
+        return bool(smooth >= tuning.GRAPHIC_SMOOTH or len(self.near) < tuning.GLANCE_PIXELS // 2)
+
+    @property
+    def least(self) -> float:
+        """The fewest pixels that make an ink."""
+        return max(tuning.LEAST_PIXELS, tuning.LEAST_AREA * len(self.words))
+
+    @cached_property
+    def edges(self) -> int:
+        return int(np.count_nonzero(self.near > tuning.EDGE))
+
+    def halo(self, gap: Floats) -> Floats:
+        """The most pixels well `inside` that ringing carries to one colour, so far from an ink."""
+        reach = np.maximum(1 - np.square(gap / tuning.HALO_GAP), 0)
+        return np.asarray(reach * tuning.HALO_AREA * (self.edges + np.count_nonzero(self.rim)))
+
+    @cached_property
+    def inside(self) -> Histogram:
+        return self.count((self.wide <= 2 * tuning.SMOOTH) & ~self.rim)
+
+    @cached_property
+    def noisy(self) -> bool:
+        """Whether edges ring, as they do after lossy coding or a sharp resize."""
+        ripples = np.count_nonzero((self.near > 0) & (self.near <= tuning.SPIKE_RADIUS))
+        return bool(ripples > tuning.RIPPLE * self.edges)
+
+    def count(self, weights: Mask | Bytes) -> Histogram:
+        counter = Counter(tuning.BINS)
+        counter.add(self.words, weights.view(np.uint8))
+        return counter.histogram()
+
+
+def take_sample(pixels: Bytes, size: int) -> Sample:
+    """At most `size` of frames × height × width × RGBA pixels, of which some must be visible."""
+    words, width = as_words(pixels).ravel(), pixels.shape[2]
+    stride = -(-len(words) // size)
+    while math.gcd(stride, width) > 1:  # or whole columns would be missed
+        stride += 1
+    places = np.arange(0, len(words), stride)
+    faint = np.uint32((int(words.max() >> 24) + 1) // 2 << 24)
+    transparent = words.min() < faint
+    if transparent:
+        places = np.flatnonzero(words >= faint)
+        places = places[:: -(-len(places) // size)]
+    own = words.take(places)
+    rim = np.zeros(len(own), bool)
+
+    def change(offset: int) -> Bytes:
+        other = words.take(places + offset, mode="clip")
+        if transparent:  # nothing bleeds in from a clear neighbour
+            rim[other < faint] = True
+            other = np.where(other < faint, own, other)
+        return levels_apart(as_rgba(other), as_rgba(own))
+
+    near = np.max([change(offset) for offset in (-width, -1, 1, width)], axis=0)
+    far = np.max([change(y * width + x) for y in (-2, 2) for x in (-2, 2)], axis=0)
+    return Sample(places, own | OPAQUE, near, np.maximum(near, far), rim)

@@ -54,6 +54,7 @@ def listed_names(listing: bytes) -> list[str]:
     listing = listing.removeprefix(codecs.BOM_UTF8)
     entries = listing.split(b"\0") if b"\0" in listing else listing.splitlines()
     names = [os.fsdecode(entry) for entry in entries if entry.strip()]
+    names = [name if os.path.lexists(name) else name.strip() for name in names]  # stray spaces
     return [os.path.join(os.curdir, name) if name == STREAM else name for name in names]
 
 

@@ -20,7 +20,8 @@ def remote_pool(address: str) -> Iterator[Pool]:
         dask: Any = import_module("distributed")
     except ImportError as error:
         raise KmquantError("--scheduler needs Dask; install kmquant's `dask` extra") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # our one line says it
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # our one line says it
     try:
         client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
     except ValueError as error:

@@ -85,10 +85,10 @@ def drive(
                     palette_file.write(product.result.palette)
                 if report_file:
                     report_file.add(outcome, product)
-                with bar.aside():
-                    listing.add(outcome)
                 if batch:
                     bar("images", done, len(jobs))
+                with bar.aside():
+                    listing.add(outcome)
     listing.close()
     if report_file and not dry_run:
         write_file(report_file.path, report_file.to_bytes(), force=force)

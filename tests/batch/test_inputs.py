@@ -38,7 +38,7 @@ def test_patterns_expand_unless_a_file_has_that_name():
 
 
 @pytest.mark.parametrize(
-    "listing", [b"a b\nc", b"\xef\xbb\xbfa b\r\n\r\n  \r\nc\r\n", b"a b\rc\r", b"a b\0c\0"]
+    "listing", [b"a b\nc", b"\xef\xbb\xbfa b\r\n\r\n  \r\nc\r\n", b"a b \rc\r", b"a b\0c\0"]
 )
 def test_lists_as_people_save_them(listing):
     assert listed_names(listing) == ["a b", "c"]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from kmquant.api import load_palette, quantize, remap, shared_palette
     from kmquant.cluster.fit import Fit
     from kmquant.cluster.kmeans import kmeans
+    from kmquant.extraction.extract import extract_palette
     from kmquant.report.record import Report
     from kmquant.result import Result
     from kmquant.swatches import Palette
@@ -25,6 +26,7 @@ _HOMES = {
     "Palette": "swatches",
     "Report": "report.record",
     "Result": "result",
+    "extract_palette": "extraction.extract",
     "kmeans": "cluster.kmeans",
     "load_palette": "api",
     "quantize": "api",
@@ -42,6 +44,7 @@ __all__ = [
     "Report",
     "Result",
     "TargetError",
+    "extract_palette",
     "kmeans",
     "load_palette",
     "quantize",

@@ -9,7 +9,7 @@ from kmquant.color.histogram import Counter, Histogram
 from kmquant.extraction import tuning
 from kmquant.extraction.inks import find_inks, ink_areas
 from kmquant.extraction.nearness import gaps, levels_apart, to_lab
-from kmquant.extraction.sample import OPAQUE, Sample, take_sample
+from kmquant.extraction.sample import OPAQUE, Sample, stride_for, take_sample
 from kmquant.extraction.surround import find_surround
 from kmquant.images.picture import Mask
 
@@ -26,10 +26,6 @@ class Evidence:
     steady: Histogram  # the same, with edges discounted
     inks: Histogram  # exact flat colours
     graphic: bool  # whether the inks and their blends are all there is
-
-    @property
-    def mostly_flat(self) -> bool:
-        return self.graphic or bool(2 * self.inks.weights.sum() > self.pixels.weights.sum())
 
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(
@@ -54,10 +50,12 @@ def gather(
         inks = inks[[not _is_only_outside(ink, sample, outside, levels) for ink in inks]]
         steadiness[outside] = 0
 
-    counted = _count(pixels, surround)
-    total = scale * counted.weights.sum() / 255
+    steady = sample.count(steadiness)
+    stride = 1 if graphic or steady.exact else _photo_stride(pixels, surround)
+    counted = _count(pixels, surround, stride)
+    total = scale * stride * counted.weights.sum() / 255
     counted = _scaled(counted, total)
-    steady = _scaled(sample.count(steadiness), total) if steadiness.any() else counted
+    steady = _scaled(steady, total) if len(steady) else counted
     if not (graphic or classic) and len(counted) <= tuning.FEW_COLORS:
         return Evidence(counted, steady, counted, graphic=True)
     areas = ink_areas(inks, counted).clip(scale)
@@ -69,15 +67,22 @@ def _is_only_outside(ink: Bytes, sample: Sample, outside: Mask, levels: int) -> 
     return bool(same.any() and (~same).sum() < tuning.SURROUND_REST * max((~outside).sum(), 1))
 
 
-def _count(pixels: Bytes, surround: Mask | None) -> Histogram:
-    """Every pixel's colour, weighted by its alpha."""
+def _photo_stride(pixels: Bytes, surround: Mask | None) -> int:
+    """A step that still meets enough of the pixels that count, however much is left out."""
+    words = as_words(pixels)
+    shown = np.count_nonzero(words) - (0 if surround is None else np.count_nonzero(surround))
+    return stride_for(pixels, tuning.COUNT_PIXELS * words.size // int(shown))
+
+
+def _count(pixels: Bytes, surround: Mask | None, stride: int) -> Histogram:
+    """The colour of every `stride`th pixel, weighted by its alpha."""
     counter, words = Counter(tuning.BINS), as_words(pixels).ravel()
-    for start in range(0, len(words), CHUNK):
-        chunk = words[start : start + CHUNK]
-        alpha = (chunk >> 24).astype(np.uint8)
+    for start in range(0, len(words), CHUNK * stride):
+        chunk = slice(start, start + CHUNK * stride, stride)
+        alpha = (words[chunk] >> 24).astype(np.uint8)
         if surround is not None:
-            alpha *= ~surround.ravel()[start : start + CHUNK]
-        counter.add(chunk | OPAQUE, alpha)
+            alpha *= ~surround.ravel()[chunk]
+        counter.add(words[chunk] | OPAQUE, alpha)
     return counter.histogram()
 
 

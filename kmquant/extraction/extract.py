@@ -111,7 +111,7 @@ class Extractor:
                 return picture
             area = _full_area(source, picture)
             evidence = self._gather(picture, tuning.GLANCE_PIXELS, area)
-            if evidence is None or area <= tuning.GLANCE_PIXELS or not evidence.mostly_flat:
+            if evidence is None or not _deserves_study(evidence, area):
                 return evidence
             if picture.pixels[..., 0].size < area:
                 picture = read_picture(source, max_pixels=limit, draft_pixels=tuning.STUDY_DECODE)
@@ -150,6 +150,14 @@ class Extractor:
             return first
         names = make_unique([name for palette in palettes for name in palette.names])
         return Palette(rgba, names) if others else Palette(rgba, names, first.shares, first.title)
+
+
+def _deserves_study(evidence: Evidence, area: int) -> bool:
+    """A glance at a large picture that is mostly flat can take its small marks for shading."""
+    if evidence.graphic:
+        return area > tuning.GLANCE_PIXELS
+    flat = evidence.inks.weights.sum() / evidence.pixels.weights.sum()
+    return area > 2 * tuning.STUDY_PIXELS and bool(flat > tuning.STUDY_FLAT)
 
 
 def _rereadable(source: Source) -> Source:

@@ -12,7 +12,7 @@ def levels_apart(first: Bytes, second: Bytes) -> Bytes:
     # Whole words keep NumPy's inner loops long, where four channels at a time would crawl.
     second = as_rgba(np.ascontiguousarray(np.broadcast_to(as_words(second), first.shape[:-1])))
     change = np.maximum(first, second) - np.minimum(first, second)
-    return np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2])
+    return np.asarray(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2]))
 
 
 def to_lab(rgba: Bytes | Floats) -> Floats:

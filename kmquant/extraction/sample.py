@@ -62,13 +62,18 @@ class Sample:
         return counter.histogram()
 
 
+def stride_for(pixels: Bytes, size: int) -> int:
+    """The step between pixels that takes at most `size` of them, and skips no whole column."""
+    stride = -(-pixels[..., 0].size // size)
+    while math.gcd(stride, pixels.shape[2]) > 1:
+        stride += 1
+    return stride
+
+
 def take_sample(pixels: Bytes, size: int) -> Sample:
     """At most `size` of frames × height × width × RGBA pixels, of which some must be visible."""
     words, width = as_words(pixels).ravel(), pixels.shape[2]
-    stride = -(-len(words) // size)
-    while math.gcd(stride, width) > 1:  # or whole columns would be missed
-        stride += 1
-    places = np.arange(0, len(words), stride)
+    places = np.arange(0, len(words), stride_for(pixels, size))
     faint = np.uint32((int(words.max() >> 24) + 1) // 2 << 24)
     transparent = words.min() < faint
     if transparent:

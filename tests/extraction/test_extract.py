@@ -127,3 +127,9 @@ def test_missing_sources_are_named(tmp_path):
         extract_palette([meadow(), tmp_path / "gone.png"])
     with pytest.raises(OptionError, match="nothing"):
         extract_palette([])
+
+
+def test_small_photo_on_a_large_clear_canvas_is_counted_closely():
+    canvas = flat((0, 0, 0, 0), 1500, 1500)
+    canvas[:200, :200] = np.dstack([meadow(), np.full((200, 200), 255)])
+    assert extract_palette(canvas, 3).shares[-1] == pytest.approx(0.01)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from kmquant.api import load_palette, quantize, remap, shared_palette
     from kmquant.cluster.fit import Fit
     from kmquant.cluster.kmeans import kmeans
+    from kmquant.cluster.pca import PCA, pca
+    from kmquant.cluster.ward import hierarchical
     from kmquant.extraction.extract import extract_palette
     from kmquant.report.record import Report
     from kmquant.result import Result
@@ -23,18 +25,22 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `kmquant --help` does not wait for NumPy.
 _HOMES = {
     "Fit": "cluster.fit",
+    "PCA": "cluster.pca",
     "Palette": "swatches",
     "Report": "report.record",
     "Result": "result",
     "extract_palette": "extraction.extract",
+    "hierarchical": "cluster.ward",
     "kmeans": "cluster.kmeans",
     "load_palette": "api",
+    "pca": "cluster.pca",
     "quantize": "api",
     "remap": "api",
     "shared_palette": "api",
 }
 
 __all__ = [
+    "PCA",
     "Fit",
     "InputError",
     "KmquantError",
@@ -45,8 +51,10 @@ __all__ = [
     "Result",
     "TargetError",
     "extract_palette",
+    "hierarchical",
     "kmeans",
     "load_palette",
+    "pca",
     "quantize",
     "remap",
     "shared_palette",

@@ -1,0 +1,1 @@
+"""Ways to understand an image rather than to shrink it."""

@@ -1,0 +1,65 @@
+"""Distortion and real file size against k."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+from kmquant.cluster.kmeans import Progress
+from kmquant.images import Picture
+from kmquant.options import Options
+from kmquant.reduction.choosing import Choice, choose
+from kmquant.reduction.design import design_palette
+from kmquant.reduction.pipeline import reduce_colors
+from kmquant.reduction.rendition import render
+from kmquant.reduction.survey import survey
+from kmquant.threads import spread
+
+# Each row costs one rendering, so a large image gets fewer.
+ROWS = (*range(1, 17), 20, 24, 32, 48, 64, 96, 128, 192, 256)
+FEW_ROWS = (2, 4, 8, 16, 32, 64, 128, 256)
+LARGE_PIXELS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Row:
+    k: int
+    distortion: float
+    output_bytes: int
+
+
+@dataclass(frozen=True)
+class Elbow:
+    rows: list[Row]
+    choice: Choice
+
+
+def trace(
+    picture: Picture, options: Options, max_k: int | None, progress: Progress | None = None
+) -> Elbow:
+    """The curve of a prepared picture, up to `max_k` or else far enough to show the choice."""
+    counted = survey([picture], options)
+    large = picture.pixels[..., 0].size > LARGE_PIXELS
+    listed = FEW_ROWS if large else ROWS
+    choice = choose(counted, options, [k for k in (*listed, max_k) if k and k <= (max_k or 0)])
+    curve = choice.distortions
+    if max_k is None:
+        max_k = min(max(32, choice.k + 4), max(curve))
+    elif max_k < min(curve):
+        design_palette(counted, max_k, options)  # which says why that is too few
+    last = min([max_k, *(k for k in curve if not curve[k])])  # past no error, nothing changes
+    ks = [k for k in curve if k <= last and k in (*listed, min(curve), choice.k, last)]
+
+    # Rows run side by side, unless each needs much memory and can use every core itself.
+    each = options if large else replace(options, jobs=1)
+    done = count(1)
+
+    def row(k: int) -> Row:
+        if picture.playback:  # which may set an entry aside
+            rendition = reduce_colors(picture, replace(each, k=k), None)
+        else:
+            rendition = render(picture, design_palette(counted, k, each), each)
+        size = len(rendition.data)
+        if progress:
+            progress("file sizes", next(done), len(ks))
+        return Row(k, curve[k], size)
+
+    return Elbow(spread(row, ks, 1 if large else options.jobs), choice)

@@ -32,7 +32,9 @@ class ReportFile:
         if not self._batch:
             self._single = self._about_one(report, product)
         if self._page is not None:
-            self._page.add(report, product.thumbnail)
+            # The page is about the images, so an original stays kept when its copy is unchanged.
+            kept = report.status == "unchanged" and product.report.status == "kept"
+            self._page.add(replace(report, status="kept") if kept else report, product.thumbnail)
         else:
             self._table.add(report)
 

@@ -150,3 +150,10 @@ def test_in_place_spares_an_edit_made_meanwhile(monkeypatch):
     monkeypatch.setattr(api, "quantize", quantize)
     compress(noise("a.png"), "--in-place", "-k4", status=1)
     assert tree() == {"a.png": b"edited"}
+
+
+def test_html_report_is_the_same_on_a_second_run(assets):
+    compress("assets", "--report=r.html", jobs=2)
+    before = tree()
+    compress("assets", "--report=r.html")
+    assert tree() == before

@@ -75,14 +75,11 @@ def test_kept_jpeg_is_copied_under_its_own_name():
     assert tree() == {"a.jpg": original, "out/a.jpg": original}
 
 
-@pytest.mark.parametrize("args", ["-k256", "--format=png", "-ob.gif"])
-def test_indexed_image_is_written_even_if_it_grew(args):
-    [record] = compress(
-        tiny("a.png", color=0) if "gif" not in args else noise("a.png", side=2), args
-    )
-    assert record["status"] == "written"
-    assert (record["file_ratio"] < 1) == ("grew" in " ".join(record["notes"]))
-    assert Image.open(record["output"]).mode in ("P", "L")
+@pytest.mark.parametrize("option", ["-k256", "--format=png", "-ob.tiff"])
+def test_indexed_image_is_written_even_if_it_grew(option):
+    [record] = compress(tiny("a.png"), option)
+    assert record["file_ratio"] < 1 and "grew" in record["notes"][0]
+    assert Image.open(record["output"]).mode == "P"
 
 
 def test_kept_original_never_exceeds_max_size():

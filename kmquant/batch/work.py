@@ -89,12 +89,12 @@ def _perform(job: Job, request: Request, wishes: Wishes, progress: Progress | No
             raise TargetError(f"{obstacle}, but {why}; use -o instead of --in-place")
     if len(data) > size:
         report = replace(report, notes=[*report.notes, "it grew: the original is smaller"])
-    thumbnail = None
+    preview = None
     if wishes.thumbnail and data:
-        from kmquant.report import html
+        from kmquant.report.html import thumbnail
 
-        thumbnail = html.thumbnail(result)
-    return Product(report, data, stamp, result if wishes.result else None, thumbnail)
+        preview = thumbnail(result)
+    return Product(report, data, stamp, result if wishes.result else None, preview)
 
 
 def _obstacle(job: Job, request: Request, size: int) -> str | None:

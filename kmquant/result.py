@@ -42,7 +42,7 @@ class Result:
     def report(self) -> Report:
         frames, height, width, _ = self.picture.pixels.shape
         design = self.rendition.design
-        fit, alone = design.fit, [design.distortion]
+        fit, alone = design.fit, [] if design.fixed else [0.0]
         return Report(
             input=self.input,
             format=self.rendition.format,

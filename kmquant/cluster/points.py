@@ -91,6 +91,10 @@ class Points:
         errors: Floats = self.weights * np.square(offsets, out=offsets).sum(axis=0)
         return errors
 
+    def moved(self, offsets: Floats) -> "Points":
+        """These points, in this order, each shifted by a column of `offsets`."""
+        return Points(self.coords + offsets, self.weights, self._codes, self._order)
+
     def coarsen(self, size: int) -> "Points":
         """At most `size` bins of neighbouring points, each at its points' mean.
 

@@ -33,16 +33,25 @@ def kmeans_plus_plus(points: Points, given: Floats, k: int, rng: Random) -> Floa
     return _sample(points, given, k, rng, np.positive, trials=2 + int(math.log(k)))
 
 
-def principal_splits(points: Points, given: Floats, k: int, rng: Random) -> Floats:
+def principal_splits(
+    points: Points, given: Floats, k: int, rng: Random, enough: float = 0.0
+) -> Floats:
     """Start from the mean, and keep splitting the worst clusters across their principal axes."""
     centers = given if len(given) else points.coords[:, :1].T
     while len(centers) < k:
         count = min(k - len(centers), math.ceil(GROWTH * len(centers)))
-        grown = split_worst(points, points.assign(centers), count, len(given), rng)
+        if (assignment := points.assign(centers)).distortion <= enough:
+            break
+        grown = split_worst(points, assignment, count, len(given), rng)
         if len(grown) == len(centers):
             break
         centers = grown
     return centers
+
+
+def count_needed(points: Points, given: Floats, k: int, enough: float) -> int:
+    """About how many centres, up to k, bring the distortion down to `enough`."""
+    return len(principal_splits(points, given, k, Random(0), enough))
 
 
 SEEDINGS: dict[str, Seeding] = {

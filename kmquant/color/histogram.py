@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Floats, Words, as_words
 from kmquant.kernels import counting
 
-_UNWEIGHTED = np.empty(0, np.uint8)
+_LEVELS = np.arange(256, dtype=np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Histogram:
         return self.colors.round().astype(np.uint8, order="C")
 
     @cached_property
-    def opaque(self) -> "np.typing.NDArray[np.bool_]":
+    def opaque(self) -> NDArray[np.bool_]:
         return self.colors[:, 3] == 255  # type: ignore[no-any-return]
 
     @property
@@ -47,8 +48,11 @@ class Counter:
         self._table = counting.Counter(limit)
         self._clear = 0
 
-    def add(self, pixels: Words, weights: Bytes | None = None) -> None:
-        self._table.add(pixels.ravel(), _UNWEIGHTED if weights is None else weights.ravel())
+    def add(self, pixels: Words, classes: Bytes | None = None, weights: Bytes = _LEVELS) -> None:
+        """Count each pixel once, or as `weights[its class]`: by default, the class itself."""
+        self._table.add(
+            pixels.ravel(), _LEVELS[:0] if classes is None else classes.ravel(), weights
+        )
         self._clear += pixels.size - int(np.count_nonzero(pixels))
 
     def histogram(self) -> Histogram:

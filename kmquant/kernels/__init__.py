@@ -28,3 +28,4 @@ def load(name: str) -> ModuleType:
 centers = load("centers")
 counting = load("counting")
 mapping = load("mapping")
+regions = load("regions")

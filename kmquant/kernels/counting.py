@@ -34,12 +34,15 @@ class Counter:
         return np.asarray(self.sums)[: self.size]
 
     def add(
-        self, pixels: cython.const[cython.uint][::1], weights: cython.const[cython.uchar][::1]
+        self,
+        pixels: cython.const[cython.uint][::1],
+        classes: cython.const[cython.uchar][::1],
+        weights: cython.const[cython.uchar][::1],
     ) -> None:
-        """Count each pixel as its weight, or as 1 if `weights` is empty."""
+        """Count each pixel as `weights[its class]`, or as 1 if `classes` is empty."""
         i: cython.Py_ssize_t = 0
         n: cython.Py_ssize_t = pixels.shape[0]
-        weighted: cython.bint = weights.shape[0] > 0
+        weighted: cython.bint = classes.shape[0] > 0
         pixel: cython.uint
         weight: cython.longlong
         total: cython.p_longlong
@@ -48,7 +51,7 @@ class Counter:
             while i < n:
                 pixel, weight = pixels[i], 0
                 while i < n and pixels[i] == pixel:
-                    weight += weights[i] if weighted else 1
+                    weight += weights[classes[i]] if weighted else 1
                     i += 1
                 if weight == 0 or pixel >> 24 == 0:
                     continue
@@ -150,46 +153,3 @@ def tally(
                 on_black = (on_black - (given >> shift & 255) * given_alpha) * (1 / 255.0)
                 blended += on_black**2 + (on_black - wanted_alpha + given_alpha) ** 2
     return opaque + blended / 2
-
-
-def lock(
-    pixels: cython.const[cython.uint][:, ::1],
-    colors: cython.const[cython.uint][::1],
-    least_run: cython.Py_ssize_t,
-    widest_gap: cython.Py_ssize_t,
-    mark: cython.uchar,
-    classes: cython.uchar[:, ::1],
-) -> None:
-    """Mark the runs of any of `colors` (at most 256), and the short gaps between them in a row."""
-    table: cython.longlong[::1] = np.full(4096, -1, np.int64)
-    golden: cython.uint = 0x9E3779B1
-    slot: cython.uint
-    pixel: cython.uint
-    width: cython.Py_ssize_t = pixels.shape[1]
-    y: cython.Py_ssize_t
-    x: cython.Py_ssize_t
-    i: cython.Py_ssize_t
-    start: cython.Py_ssize_t
-    marked: cython.Py_ssize_t
-
-    with cython.nogil:
-        for i in range(colors.shape[0]):
-            slot = (colors[i] * golden) >> 20
-            while table[slot] >= 0:
-                slot = (slot + 1) & 4095
-            table[slot] = colors[i]
-        for y in range(pixels.shape[0]):
-            x, marked = 0, -widest_gap - 1
-            while x < width:
-                start, pixel = x, pixels[y, x]
-                while x < width and pixels[y, x] == pixel:
-                    x += 1
-                if x - start < least_run:
-                    continue
-                slot = (pixel * golden) >> 20
-                while table[slot] >= 0 and table[slot] != pixel:
-                    slot = (slot + 1) & 4095
-                if table[slot] >= 0:
-                    for i in range(marked if start - marked <= widest_gap else start, x):
-                        classes[y, i] = mark
-                    marked = x

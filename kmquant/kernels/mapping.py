@@ -12,7 +12,7 @@ A pixel is one uint32 with red in its lowest byte. A colour is four float32 coor
 import cython
 import numpy as np
 
-LOCKED = cython.declare(cython.int, 255)  # the class of pixels that get their nearest colour
+GLYPH = cython.declare(cython.int, 254)  # a pixel's class: its texture, this, or 255 for "nearest"
 RUNS = cython.declare(cython.int, 8)  # lanes that repeat a byte; they follow the copy lanes
 MARGIN = cython.declare(cython.int, 4)  # locked bytes that a search includes on either side
 CACHE_BITS = cython.declare(cython.int, 13)
@@ -130,7 +130,7 @@ class Mapper:
         """
         width: cython.Py_ssize_t = pixels.shape[1]
         weights: cython.const[cython.float][::1] = plan.weights
-        carries: cython.const[cython.float][::1] = plan.carries
+        glyph_entries: cython.const[cython.uchar][::1] = plan.glyph_entries
         taps: cython.const[cython.float][::1] = plan.taps
         limit: cython.float = plan.limit
         prices: cython.const[cython.float][:, ::1] = plan.copy_prices(width)
@@ -155,13 +155,16 @@ class Mapper:
         x: cython.Py_ssize_t
         first: cython.Py_ssize_t
         last: cython.Py_ssize_t
+        index: cython.int
 
         with cython.nogil:
             for y in range(pixels.shape[0]):
                 for x in range(width):
                     locks[x] = -1
-                    if classes[y, x] == LOCKED:
-                        locks[x] = chosen[x] = self._nearest_to_pixel(pixels[y, x])
+                    if classes[y, x] >= GLYPH:
+                        index = self._nearest_to_pixel(pixels[y, x])
+                        index = glyph_entries[index] if classes[y, x] == GLYPH else index
+                        locks[x] = chosen[x] = index
                 self._price_lanes(prices, y, y if y < lead else y - lead, out.shape[1])
                 last = 0
                 while True:
@@ -175,7 +178,6 @@ class Mapper:
                             locks[x],
                             cython.address(errors[x + 1, 0]),
                             weights[classes[y, x]] * BIT,
-                            carries[classes[y, x]],
                             taps[0],
                         )
                     self._search(first, last, locks, chosen, cython.address(out[y, 0]))
@@ -296,7 +298,6 @@ class Mapper:
         above: cython.p_const_float,
         weight: cython.float,
         carry: cython.float,
-        right: cython.float,
     ) -> cython.void:
         color = cython.declare(cython.float[4])
         c: cython.int
@@ -307,11 +308,11 @@ class Mapper:
             return
         self._project(pixel, color)
         for c in range(4):  # error beyond the palette's reach could never be paid back
-            color[c] = min(max(color[c], self.bounds[0][c]), self.bounds[1][c]) + carry * above[c]
+            color[c] = min(max(color[c], self.bounds[0][c]), self.bounds[1][c]) + above[c]
         for c in range(4):
             wish.color[c] = color[c]
         wish.weight, wish.alpha_weight = weight, 1
-        wish.carry = wish.alpha_carry = carry * right
+        wish.carry = wish.alpha_carry = carry
         if pixel >> 24 == 255:
             wish.color[3], wish.alpha_weight, wish.alpha_carry = self.axes[3, 3], EXACT, 0
 

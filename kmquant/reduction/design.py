@@ -1,6 +1,6 @@
 """From counted colours to a palette."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,15 +8,18 @@ from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
 from kmquant.cluster.fit import Fit
 from kmquant.cluster.kmeans import Progress, Search, find_clusters
 from kmquant.cluster.points import Points
+from kmquant.cluster.seeding import count_needed
 from kmquant.color.blending import is_opaque
 from kmquant.color.histogram import Histogram
 from kmquant.color.notation import to_rgba
-from kmquant.color.spaces import Space, space_named
+from kmquant.color.spaces import PERCEPTUAL, Space, space_named
 from kmquant.errors import InputError, OptionError
 from kmquant.images import Picture
 from kmquant.options import Options
 from kmquant.reduction import tuning
-from kmquant.reduction.rounding import in_order, nearest_entries, settle
+from kmquant.reduction.accents import lost_accents
+from kmquant.reduction.rounding import in_order, settle
+from kmquant.reduction.widening import widen
 from kmquant.reduction.survey import NO_COLORS, Survey, is_tuned
 
 
@@ -27,15 +30,9 @@ class Design:
     colors: Bytes  # k × RGBA
     space: Space
     alpha: bool  # whether the pixels or the palette have any transparency
-    distortion: float  # the mean squared distance in `space` from a pixel to its nearest colour
-    grounds: Bytes  # flat colours, which are never dithered
+    grounds: Bytes  # flat colours, which should stay flat
     fit: Fit | None = None  # None if nothing was clustered
-    spacing: float | None = None  # of a given palette: the typical gap between its colours
-
-    @property
-    def fixed(self) -> bool:
-        """Whether the palette was given, and so must be kept as it is."""
-        return self.spacing is not None
+    fixed: bool = False  # given, and so to be kept as it is
 
     @property
     def lossless(self) -> bool:
@@ -61,44 +58,83 @@ def design_palette(
     if histogram.exact and len(histogram) <= k:
         whole = _union(required, histogram.words)
         if len(whole) <= k:
-            return Design(in_order(as_rgba(whole)), space, alpha, 0.0, NO_COLORS)
+            return Design(in_order(as_rgba(whole)), space, alpha, NO_COLORS)
 
-    tuned = is_tuned(options)
-    grounds = as_words(survey.grounds)
-    pinned = _union(required, grounds[: (k - len(required)) // 2] if tuned else grounds[:0])
     coords = space.to_points(histogram.colors, alpha)
-    weights = histogram.weights**tuning.WEIGHT_POWER if tuned else histogram.weights
+    if is_tuned(options):
+        fit, pinned = _cluster_for_the_eye(survey, coords, required, k, options, progress)
+    else:
+        points, pinned = Points.of(coords, histogram.weights), required
+        fit = cluster(points, k, options, space.to_points(as_rgba(pinned), alpha), progress)
+    grounds = survey.grounds if is_tuned(options) else NO_COLORS
+    colors = settle(histogram, coords, space, fit, pinned, as_words(grounds), options)
+    return Design(colors, space, alpha, survey.grounds, fit)
+
+
+def _cluster_for_the_eye(
+    survey: Survey,
+    coords: Floats,
+    required: Words,
+    k: int,
+    options: Options,
+    progress: Progress | None,
+) -> tuple[Fit, Words]:
+    """The fit, and its pinned colours: the required ones, large flat areas, and small accents."""
+    histogram, alpha = survey.histogram, coords.shape[1] == 4
+    free = k - max(len(required), least_colors(survey, options))
+    grounds = as_words(survey.grounds)[survey.ground_shares > tuning.PINNED_AREA / k**2]
+    if len(grounds) > free // 2:  # too many to pin: only those that have earned an entry
+        grounds = as_words(survey.grounds)[survey.ground_shares > tuning.PINNED_SHARE / k][
+            : free // 2
+        ]
+    pinned = _union(required, grounds)
+    flat = np.isin(histogram.words, as_words(survey.grounds))
+    weights = histogram.weights**tuning.WEIGHT_POWER * np.where(flat, tuning.GROUND_WEIGHT, 1)
     points = Points.of(coords, weights)
-    fit = cluster(points, k, options, space.to_points(as_rgba(pinned), alpha), progress)
-    colors, distortion = settle(
-        histogram, coords, space, fit, pinned, grounds if tuned else grounds[:0], options
-    )
-    return Design(colors, space, alpha, distortion, survey.grounds, fit)
+
+    def centers(colors: Words) -> Floats:
+        return PERCEPTUAL.to_points(as_rgba(colors), alpha)
+
+    if k > tuning.FEWEST_AMPLE and options.quality is None and options.max_size is None:
+        rest = weights[~flat].sum()
+        diluted = min(
+            rest * tuning.AMPLE_DILUTION, rest + weights[flat].sum() / tuning.GROUND_WEIGHT
+        )
+        enough = tuning.AMPLE_DISTORTION * diluted / points.mass
+        k = max(count_needed(points, centers(pinned), k, enough), tuning.FEWEST_AMPLE)
+    fit = cluster(points, k, options, centers(pinned), progress)
+    room = min(round(k * tuning.ACCENT_ENTRIES), (k - len(pinned)) // 2)
+    if len(accents := lost_accents(histogram, coords, fit, room)):
+        pinned = _union(pinned, accents)
+        fit = cluster(points, k, options, centers(pinned), progress)
+    dithered = options.dither_mode != "none" and survey.ground_shares.sum() < 0.5
+    if dithered and (rounds := tuning.EFFORTS[options.effort].widenings):
+        fit = replace(fit, centers=widen(points, fit.centers, len(pinned), rounds))
+    return fit, pinned
 
 
 def adopt_palette(picture: Picture, colors: Bytes, options: Options) -> Design:
-    """A given palette, measured against a sample of the picture."""
+    """A given palette. Only the Mahalanobis space needs a look at the picture's colours."""
     pixels = as_words(picture.pixels).ravel()
-    sample = pixels[:: len(pixels) // tuning.SAMPLE_PIXELS | 1].copy()
+    sample = pixels[:: len(pixels) >> 16 | 1].copy()
     space = space_named(options.space_name, as_rgba(sample).astype(np.float64), 1.0 * (sample > 0))
     alpha = not (is_opaque(colors) and is_opaque(picture.pixels))
-    entries = space.to_points(colors, alpha)
-    labels = nearest_entries(sample, as_words(colors), space, alpha)
-    errors = np.square(space.to_points(as_rgba(sample), alpha) - entries[labels]).sum(axis=1)
-    gaps = sum(np.square(row - row[:, None]) for row in entries.T)
-    gaps = np.where(gaps > 0, gaps, np.max(gaps)).min(axis=1)
-    spacing = float(np.sqrt(gaps[labels].mean()))
-    return Design(colors, space, alpha, float(errors.mean()), NO_COLORS, spacing=spacing)
+    return Design(colors, space, alpha, NO_COLORS, fixed=True)
 
 
 def cluster(
     points: Points, k: int, options: Options, pinned: Floats, progress: Progress | None = None
 ) -> Fit:
     """Cluster colours by the method and effort that the options name."""
+    if options.method == "hierarchical":
+        from kmquant.cluster.ward import merge_bins
+
+        return merge_bins(points, k, pinned)
     search = Search.thorough(k, options.effort)
     if is_tuned(options):
         effort = tuning.EFFORTS[options.effort]
-        search = Search(max(search.restarts // 2, 1), effort.breaths, effort.tol, 16)
+        breaths = int(effort.breaths * min(tuning.BREATHING_K / k, 1))
+        search = Search(max(search.restarts // 2, 1), breaths, effort.tol, 16)
     return find_clusters(points, k, options, search, pinned, progress)
 
 

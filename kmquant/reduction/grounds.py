@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Words
+from kmquant.arrays import Bytes, Floats, Words
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.reduction import tuning
 
@@ -32,8 +32,11 @@ class GroundFinder:
         self._counter.add(flat_spots(frame))
         self._spots += frame.size / (3 * tuning.FLAT_RUN)
 
-    def grounds(self) -> Bytes:
-        """N × RGBA, the largest first. The steps of a gradient are flat too, but are left out."""
+    def grounds(self) -> tuple[Bytes, Floats]:
+        """N × RGBA, the largest first, and their shares of the area.
+
+        The steps of a gradient are flat too, but are left out.
+        """
         flat: Histogram = self._counter.histogram()
         largest = np.argsort(-flat.weights, kind="stable")[: 2 * MOST_GROUNDS * flat.exact]
         colors, areas = flat.rounded[largest], flat.weights[largest]
@@ -43,5 +46,5 @@ class GroundFinder:
         for channel in colors.T.astype(np.int16):
             near &= abs(channel[:count, None] - channel) <= tuning.GROUND_RADIUS
         rivals = (near * np.minimum(areas / areas[:count, None], 1)).sum(axis=1)
-        grounds: Bytes = colors[:count][rivals <= tuning.GROUND_RIVALS]
-        return grounds
+        alone = rivals <= tuning.GROUND_RIVALS
+        return colors[:count][alone], areas[:count][alone] / max(self._spots, 1)

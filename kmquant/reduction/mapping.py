@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Words, as_words
 from kmquant.cluster.kmeans import Progress
-from kmquant.kernels import counting, mapping
+from kmquant.kernels import mapping, regions
 from kmquant.options import Options
 from kmquant.reduction import tuning
 from kmquant.reduction.design import Design
@@ -39,7 +39,9 @@ def map_pixels(
 ) -> Bytes:
     """frames × height × width indices. What stands still in an animation keeps its index."""
     mode = "none" if design.lossless or options.dither_strength == 0 else options.dither_mode
-    plan = plan_diffusion(design, options, thrift) if mode in ("auto", "diffusion") else None
+    plan = None
+    if mode in ("auto", "diffusion"):
+        plan = plan_diffusion(pixels, design, options, thrift)
     palette = as_words(design.colors)
     indices = np.empty(pixels.shape, np.uint8)
     changes = _changes(pixels, tuning.STILL_LEVELS if mode == "auto" else 0)
@@ -76,11 +78,11 @@ def _diffuse(
     mapper: mapping.Mapper, block: Words, lead: int, design: Design, plan: Diffusion
 ) -> Bytes:
     classes = texture(block) if plan.copy_rows else np.zeros(block.shape, np.uint8)
-    if len(design.grounds):
-        grounds = as_words(design.grounds)
-        counting.lock(block, grounds, tuning.FLAT_RUN, tuning.GLYPH_WIDTH, 255, classes)
-    if design.fixed:
-        counting.lock(block, as_words(design.colors), 1, 0, 255, classes)
+    if len(plan.grounds):
+        rule = tuning.FLAT_RUN, tuning.GLYPH_WIDTH, tuning.GLYPH_TEXTURE
+        regions.lock(block, plan.grounds, *rule, classes)
+    if design.fixed:  # an exact match is always chosen
+        regions.lock(block, as_words(design.colors), 1, 0, 255, classes)
     if design.alpha:
         classes[block == 0] = 255
     height, width = block.shape

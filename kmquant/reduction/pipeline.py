@@ -81,8 +81,11 @@ def apply_palette(
 
 
 def choose_k(counted: Survey, options: Options) -> int:
-    assert options.k != "auto"
-    return options.k
+    if options.k != "auto":
+        return options.k
+    from kmquant.reduction.choosing import choose
+
+    return choose(counted, options).k
 
 
 def _finish(

@@ -1,16 +1,19 @@
 """What the diffusion kernel is to weigh against what."""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.color.spaces import Space
+from kmquant.arrays import Bytes, Floats, Labels, Words, as_rgba, as_words
+from kmquant.color.spaces import PERCEPTUAL, Space
 from kmquant.images.scanlines import bit_depth
 from kmquant.options import Options
 from kmquant.reduction import tuning
 from kmquant.reduction.design import Design
+from kmquant.reduction.rounding import nearest_entries
+from kmquant.reduction.texture import VISIBILITY, sample_texture
 
 Table = NDArray[np.float32]
 
@@ -22,19 +25,17 @@ class Diffusion:
     space: Space
     taps: Table  # shares of the error that go right, down-left, down and down-right
     limit: float  # on the error that is passed down, in each coordinate
-    weights: Table  # for each class of texture: bits that a unit of squared error costs
-    carries: Table  # and the share of its neighbours' error that a pixel takes on
+    grounds: Words  # flat colours that are not dithered, nor is the text between them
+    glyph_entries: Bytes  # for each index, the one that stands in for it in that text
+    weights: Table  # for each level of texture: the bits that a unit of squared error costs
     per_byte: int = 1  # pixels in a byte of the file
     copy_rows: int = 0
     copy_width: int = 0
+    run_bits: float = 0.0
 
     @property
     def literal_bits(self) -> float:
         return tuning.LITERAL_BITS[self.per_byte]
-
-    @property
-    def run_bits(self) -> float:
-        return tuning.RUN_BITS
 
     def copy_prices(self, width: int) -> Table:
         """Bits for a copy from each row up and each byte across, the middle being straight up."""
@@ -46,43 +47,119 @@ class Diffusion:
         return np.where(distances <= DEFLATE_WINDOW, bits, np.inf).astype(np.float32)
 
 
-def plan_diffusion(design: Design, options: Options, thrift: float | None) -> Diffusion:
-    """`thrift` is how readily quality is traded for bytes: 1 by default, and 0 for not at all."""
+def plan_diffusion(
+    pixels: Words, design: Design, options: Options, thrift: float | None
+) -> Diffusion:
+    """`thrift` is how readily quality is traded for bytes: 1 as a rule, and 0 for not at all."""
     auto = options.dither_mode == "auto"
-    taps = np.array(tuning.SIZE_AWARE_TAPS if auto else tuning.FLOYD_STEINBERG, np.float32)
+    style = _style(len(design.colors))
+    space = _weighted(design.space, style.chroma) if auto else design.space
+    unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
+    palette, entries = as_words(design.colors), space.to_points(design.colors, design.alpha)
+    sample, textures = sample_texture(pixels, tuning.SAMPLE_PIXELS)
+    labels = nearest_entries(sample, palette, space, design.alpha)
+    offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
+    errors = np.square(offsets).sum(axis=1) / unit**2
+
+    spacing = np.sqrt(_gaps(entries)[labels].mean()) / unit if design.fixed else 0.0
+    coarseness = min(spacing / tuning.COARSE_SPACING, 1) ** 2
+    taps = np.array(style[:4] if auto else tuning.FLOYD_STEINBERG)
     strength = options.dither_strength
-    spacing = design.spacing or 0.0
-    coarseness = min(spacing / (tuning.COARSE_SPACING * design.space.opaque), 1) ** 2
     if strength is None:
         usual = taps.sum() if auto else tuning.DIFFUSION_STRENGTH
         strength = usual + coarseness * (1 - usual)
-    if thrift is None:
-        thrift = 1 - coarseness
-    taps *= strength / taps.sum()
-    limit = max(tuning.ERROR_LIMIT * design.distortion**0.5, spacing)
-    ones = np.ones(256, np.float32)
-    if not auto:
-        return Diffusion(design.space, taps, limit, ones, ones)
+    thrift = 1 - coarseness if thrift is None else thrift
 
-    space = _for_dithering(design.space)
-    if not thrift:
-        return Diffusion(space, taps, limit, ones, ones)
-    masking = (1 + (np.arange(256) / tuning.MASKING) ** 2) ** (-tuning.MASKING_POWER / 2)
-    weights = masking / (thrift * tuning.BIT_WORTH * max(design.distortion, 1e-4))
-    effort = tuning.EFFORTS[options.effort]
-    per_byte = 8 // bit_depth(len(design.colors))
-    return Diffusion(
+    bit_worth = _bit_worth(errors, textures, len(palette)) * thrift
+    typical = max(errors.mean(), bit_worth, tuning.LEAST_BIT_WORTH) ** 0.5
+    plan = Diffusion(
         space,
-        taps,
-        limit,
-        weights.astype(np.float32),
-        ones,
-        per_byte,
-        effort.copy_rows,
-        effort.copy_width,
+        (taps * strength / taps.sum()).astype(np.float32),
+        max((style.limit if auto else tuning.DIFFUSION_LIMIT) * typical, spacing) * unit,
+        _served_grounds(design, space, entries, tuning.GROUND_ERROR * unit),
+        np.arange(len(palette), dtype=np.uint8),
+        np.ones(256, np.float32),
+    )
+    if not auto or not thrift:
+        return plan
+
+    if len(plan.grounds):
+        ranks = np.bincount(labels, minlength=len(palette))
+        ranks[nearest_entries(plan.grounds, palette, space, design.alpha)] = -1
+        reach = tuning.GLYPH_STEP * thrift**0.5
+        plan = replace(plan, glyph_entries=_thinned(design.colors, ranks, reach))
+    effort = tuning.EFFORTS[options.effort]
+    return replace(
+        plan,
+        weights=(VISIBILITY / (bit_worth * unit**2)).astype(np.float32),
+        per_byte=8 // bit_depth(len(palette)),
+        copy_rows=effort.copy_rows,
+        copy_width=effort.copy_width,
+        run_bits=style.run_bits,
     )
 
 
-@cache
-def _for_dithering(space: Space) -> Space:
-    return space.scaled(tuning.CHROMA) if space.curved else space
+def _bit_worth(errors: Floats, textures: Bytes, k: int) -> float:
+    """The visible squared error that one bit is worth.
+
+    It is more where the palette already errs, and where little of the image has detail to lose.
+    """
+    visible = (VISIBILITY[textures] * errors).mean()
+    scaled = tuning.BIT_WORTH * visible**tuning.BIT_WORTH_POWER
+    scaled *= (k / 256) ** tuning.SMALL_PALETTE_POWER
+    detailed = np.minimum(textures / tuning.DETAIL, 1) ** 2
+    share = max(detailed.mean(), tuning.LEAST_DETAILED)
+    worth = np.cbrt(scaled**3 + tuning.LEAST_BIT_WORTH**3) / share**tuning.DETAIL_POWER
+    return min(float(worth), tuning.MOST_BIT_WORTH)
+
+
+def _served_grounds(design: Design, space: Space, entries: Floats, tolerance: float) -> Words:
+    """The flat colours that the palette holds, or nearly. Any other is better dithered."""
+    grounds = as_words(design.grounds)
+    if not len(grounds):
+        return grounds
+    labels = nearest_entries(grounds, as_words(design.colors), space, design.alpha)
+    errors = np.square(space.to_points(design.grounds, design.alpha) - entries[labels])
+    return grounds[errors.sum(axis=1) <= tolerance**2]
+
+
+def _thinned(colors: Bytes, uses: Labels, reach: float) -> Bytes:
+    """For each entry a stand-in within `reach`, the most used first. Those marked -1 all stay.
+
+    Edges hide error well, and text with a few shades repeats far more than text with many.
+    """
+    distances = _squared_distances(PERCEPTUAL.to_points(colors, alpha=True) * tuning.GLYPH_AXES)
+    kinds = (colors[:, 3] == 255) * 1 - (colors[:, 3] == 0)
+    distances[kinds[:, None] != kinds] = np.inf
+    near = distances <= reach**2
+    kept = uses < 0
+    covered = near[kept].any(axis=0)
+    for entry in np.argsort(-uses, kind="stable").tolist():
+        if not covered[entry]:
+            kept[entry] = True
+            covered |= near[entry]
+    return np.flatnonzero(kept)[distances[kept].argmin(axis=0)].astype(np.uint8)
+
+
+def _gaps(entries: Floats) -> Floats:
+    """Each entry's squared distance from the nearest other colour."""
+    distances = _squared_distances(entries)
+    gaps: Floats = np.where(distances > 0, distances, distances.max()).min(axis=1)
+    return gaps
+
+
+def _squared_distances(entries: Floats) -> Floats:
+    distances = np.zeros((len(entries), len(entries)))
+    for row in entries.T:
+        distances += np.square(row - row[:, None])
+    return distances
+
+
+def _style(k: int) -> tuning.Style:
+    share = np.interp(np.log(k), np.log([tuning.COARSE_COLORS, tuning.FINE_COLORS]), [0, 1])
+    return tuning.Style(*share * np.array(tuning.FINE) + (1 - share) * np.array(tuning.COARSE))
+
+
+@lru_cache(maxsize=4)  # a space keeps its tables
+def _weighted(space: Space, chroma: float) -> Space:
+    return space.scaled((1, chroma, chroma)) if space.curved else space

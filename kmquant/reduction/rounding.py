@@ -20,8 +20,8 @@ def settle(
     pinned: Words,
     grounds: Words,
     options: Options,
-) -> tuple[Bytes, float]:
-    """The palette in its final order, and its distortion. `coords` are the histogram's points."""
+) -> Bytes:
+    """The palette in its final order. `coords` are the histogram's points."""
     alpha = coords.shape[1] == 4
     colors = space.to_colors(fit.centers)
     words = as_words(colors)
@@ -36,16 +36,16 @@ def settle(
         colors = in_order(colors)
         words = as_words(colors)
         labels = nearest_entries(histogram.words, words, space, alpha)
-        offsets = coords.T - space.to_points(colors, alpha).T.take(labels, axis=1)
-        errors = histogram.weights * np.square(offsets, out=offsets).sum(axis=0)
         idle = np.bincount(labels, minlength=len(words)) == 0
         idle &= ~(words[:, None] == pinned).any(axis=1) | np.append(False, words[1:] == words[:-1])
         if not idle.any():
             break
+        offsets = coords.T - space.to_points(colors, alpha).T.take(labels, axis=1)
+        errors = histogram.weights * np.square(offsets, out=offsets).sum(axis=0)
         spare = errors * (histogram.words != words[labels])
         worst = np.argsort(-spare, kind="stable")[: 0 if options.empty == "drop" else idle.sum()]
         colors = np.concatenate([colors[~idle], histogram.rounded[worst[spare[worst] > 0]]])
-    return in_order(colors), float(errors.sum() / histogram.weights.sum())
+    return in_order(colors)
 
 
 def nearest_entries(pixels: Words, palette: Words, space: Space, alpha: bool) -> Bytes:

@@ -5,20 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmquant.arrays import Bytes, as_words
+from kmquant.arrays import Bytes, Floats, as_words
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.images import Picture
 from kmquant.options import Options
 from kmquant.reduction import tuning
 from kmquant.reduction.grounds import GroundFinder
+from kmquant.reduction.texture import VISIBILITY, texture
 
 NO_COLORS: Bytes = np.empty((0, 4), np.uint8)
+BAND_PIXELS = 1 << 20
+WEIGHTS = (tuning.SMOOTH_WEIGHT * VISIBILITY).round().astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     histogram: Histogram
     grounds: Bytes  # N × RGBA: flat colours, the largest first
+    ground_shares: Floats
 
 
 def survey(pictures: Iterable[Picture], options: Options) -> Survey:
@@ -28,10 +32,12 @@ def survey(pictures: Iterable[Picture], options: Options) -> Survey:
     finder = GroundFinder()
     for picture in pictures:
         for frame in as_words(picture.pixels):
-            counter.add(frame)
-            if not options.classic:
-                finder.add(frame)
-    return Survey(counter.histogram(), finder.grounds())
+            step = max(BAND_PIXELS // frame.shape[1] // 3, 1) * 3
+            for band in (frame[top : top + step] for top in range(0, len(frame), step)):
+                counter.add(band, texture(band) if tuned and options.effort > 1 else None, WEIGHTS)
+                if not options.classic:
+                    finder.add(band)
+    return Survey(counter.histogram(), *finder.grounds())
 
 
 def is_tuned(options: Options) -> bool:

@@ -3,23 +3,28 @@
 import numpy as np
 
 from kmquant.arrays import Bytes, Words
+from kmquant.kernels import regions
+from kmquant.reduction import tuning
 
-MIX = [1, 1]
+# For each level of texture, how much an error shows there.
+VISIBILITY = tuning.UNMASKED + 1 / (1 + (np.arange(256) / tuning.MASKING) ** 2)
 
 
 def texture(block: Words) -> Bytes:
-    luma = ((block & 0x00FC00FC) >> 2) * 0x10001 >> 16 & 0xFF
-    luma += block >> 9 & 0x7F
-    p = np.pad(luma.astype(np.int16), 2, mode="edge")
-    c = p[1:-1, 1:-1]
+    levels = np.empty(block.shape, np.uint8)
+    regions.texture(block, levels)
+    return levels
 
-    def box(a):
-        a = a[:-2] + a[1:-1] + a[2:]
-        return a[:, :-2] + a[:, 1:-1] + a[:, 2:]
 
-    d = [
-        box(abs(u - v))
-        for u, v in ((c, p[1:-1, 2:]), (c, p[2:, 1:-1]), (c, p[2:, 2:]), (c, p[2:, :-2]))
-    ]
-    lo = np.minimum(np.minimum(d[0], d[1]), np.minimum(d[2], d[3]))
-    return ((MIX[0] * lo + MIX[1] * (d[0] + d[1]) / 2) / 9).clip(0, 254).astype(np.uint8)
+def sample_texture(pixels: Words, count: int) -> tuple[Words, Bytes]:
+    """About `count` evenly spread pixels of frames × height × width, and their texture."""
+    _, height, width = pixels.shape
+    count = min(count, pixels.size)
+    # Steps of the golden ratio never fall in with a pattern of the image.
+    places = np.arange(count) * pixels.size // count
+    places += (np.arange(count) * 0.618034 % 1 * (pixels.size // count)).astype(np.intp)
+    rows, x = np.divmod(places, width)
+    y, around = rows % height, np.arange(-2, 3)[:, None]
+    rows = (rows - y + (y + around).clip(0, height - 1)) * width
+    patches = pixels.ravel().take(rows[:, :, None] + (x + around).clip(0, width - 1).T)
+    return patches[2, :, 2].copy(), texture(patches.reshape(5, -1))[2, 2::5]

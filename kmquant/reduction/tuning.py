@@ -4,55 +4,99 @@ Distances are in the perceptual space, where 1 is about a visible step. `make be
 the effect of a change; look at the pictures too.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     bins: int  # of the histogram
     breaths: int
     tol: float
+    widenings: int
     copy_rows: int  # a copy may come from this many rows up,
     copy_width: int  # and from this many places across
 
 
 EFFORTS = {
-    1: Effort(bins=1 << 12, breaths=0, tol=2e-2, copy_rows=1, copy_width=8),
-    2: Effort(bins=1 << 13, breaths=1, tol=1e-2, copy_rows=2, copy_width=16),
-    3: Effort(bins=1 << 14, breaths=2, tol=4e-3, copy_rows=2, copy_width=32),
-    4: Effort(bins=1 << 15, breaths=6, tol=1e-3, copy_rows=4, copy_width=64),
-    5: Effort(bins=1 << 16, breaths=16, tol=3e-4, copy_rows=12, copy_width=80),
+    1: Effort(bins=1 << 12, breaths=0, tol=3e-2, widenings=0, copy_rows=1, copy_width=8),
+    2: Effort(bins=1 << 13, breaths=1, tol=2e-2, widenings=1, copy_rows=2, copy_width=16),
+    3: Effort(bins=1 << 14, breaths=3, tol=1e-2, widenings=2, copy_rows=2, copy_width=32),
+    4: Effort(bins=1 << 15, breaths=16, tol=2e-3, widenings=3, copy_rows=4, copy_width=48),
+    5: Effort(bins=1 << 16, breaths=48, tol=5e-4, widenings=4, copy_rows=12, copy_width=80),
 }
 
 # The palette
 
 CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is binned finely
-SAMPLE_PIXELS = 1 << 14  # enough to measure a given palette against an image
+SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
+BREATHING_K = 64  # with more colours, a breath costs more and one misplaced centre matters less
+AMPLE_DISTORTION = 0.1  # past this, more colours cost bytes and show no difference;
+AMPLE_DILUTION = 3.5  # amid flat areas, the rest may have this many times as much
+FEWEST_AMPLE = 32  # a palette this small is never cut
+
+WIDENING_BINS = 2048
+WIDENING_PIXELS, WIDENING_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
+WIDENING_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
+WIDENING_STEP = 1.7  # past the mean error, since a centre is only part of each mix
+
+ACCENT_ERROR = 8.0  # an error of hue that makes another colour of it,
+ACCENT_OUTLIER = 4.0  # when it is also this many times the typical error
+ACCENT_WEIGHT, ACCENT_AREA = 20, 5e-6  # less weight, or a smaller share of it, is noise
+ACCENT_APART = 0.3  # the share that it must have of the pixels of roughly its colour
+ACCENT_ENTRIES = 0.15  # the share of a palette that accents may take
 
 # Flat areas
 
-FLAT_RUN = 4  # equal pixels in a row, and again in the rows above, that make a flat spot
+FLAT_RUN = 4  # equal pixels in a row, and again in the rows below, that make a flat spot
 GROUND_AREA = 1e-4  # the least share of an image that a ground colour covers in flat spots,
 GROUND_PIXELS = 24  # and the least number of them
 GROUND_RADIUS = 4  # in sRGB levels: flat colours this close may be steps of one gradient,
 GROUND_RIVALS = 3.0  # and are, if there are this many of about the same area
-GLYPH_WIDTH = 48  # what lies between grounds this close is text or a line, and is not dithered
+PINNED_SHARE = 1.5  # of an entry's fair share of the area: what earns a ground its own entry
+PINNED_AREA = 2.5  # and, over k squared, the share below which none is pinned
+GROUND_WEIGHT = 4.0  # a ground is not dithered, so its error counts for more
+GROUND_ERROR = 3.0  # a ground further than this from the palette is dithered after all
+GLYPH_WIDTH = 48  # what lies between grounds this close is text or a line, and is not dithered;
+GLYPH_TEXTURE = 8  # where it has more contrast than this,
+GLYPH_STEP = 3.3  # it makes do with shades this far apart,
+GLYPH_AXES = (1, 2, 2, 1)  # of much the same hue
 
 # Mapping
 
-CHROMA = (1.0, 0.7, 0.8)  # the eye resolves fine changes of hue less than those of lightness
-# Shares of a pixel's error that go right, down-left, down and down-right. More goes right than
-# in Floyd and Steinberg's, which makes rows of one colour dear and so prevents streaks.
-SIZE_AWARE_TAPS = (0.48, 0.075, 0.19, 0.075)
+SAMPLE_PIXELS = 2048  # enough to measure how well a palette serves an image
+
+
+class Style(NamedTuple):
+    """Size-aware dithering blends two of these, by the logarithm of the palette's size."""
+
+    # Shares of a pixel's error that go to its neighbours. They decide which patterns are cheap.
+    right: float
+    down_left: float
+    down: float
+    down_right: float
+    chroma: float  # the weight of hue against lightness
+    limit: float  # on the error passed down, in typical errors
+    run_bits: float  # above a run's true price, since runs are what streaks are made of
+
+
+# The eye resolves small changes of hue less than those of lightness. Little error goes straight
+# down, which makes rows of one colour dear.
+FINE, FINE_COLORS = Style(0.43, 0.16, 0.11, 0.08, chroma=0.58, limit=4.0, run_bits=10.0), 256
+# Large steps show their pattern, so a chequer must be cheaper than stripes. A tight limit keeps
+# error from piling up into specks of a far hue.
+COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, chroma=0.85, limit=1.0, run_bits=12.0), 16
 FLOYD_STEINBERG = (7 / 16, 3 / 16, 5 / 16, 1 / 16)
-DIFFUSION_STRENGTH = 0.8
-COARSE_SPACING = 0.4  # of the way from grey to white: such a palette needs the whole error
-ERROR_LIMIT = 4.0  # in typical errors: more than this bleeds from edges as specks and halos
-MASKING = 12.0  # the texture, in luma levels, that hides half of an error
-MASKING_POWER = 1.0
-BIT_WORTH = 1.0  # the weighted squared error that one bit is worth, over the palette's own
-LITERAL_BITS = {1: 6.0, 2: 5.0, 4: 5.0, 8: 5.0}  # by pixels in a byte
-RUN_BITS = 10.0  # above the true price: runs are what streaks are made of
+DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
+COARSE_SPACING = 17.0  # a given palette with such gaps needs the whole error to keep its tones
+DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos
+MASKING = 6.0  # the texture that hides half of what texture can hide,
+UNMASKED = 0.12  # and what it cannot
+BIT_WORTH, BIT_WORTH_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
+SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
+LEAST_BIT_WORTH = 0.1  # alone, this leaves a quality of about 91: no visible difference
+MOST_BIT_WORTH = 2.4  # more smears small print
+DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
+LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth
+LITERAL_BITS = {1: 6.5, 2: 5.0, 4: 5.0, 8: 5.0}  # by pixels in a byte
 COPY_BITS = 7.0, 0.8  # a constant, and so much for each bit of the distance
 STILL_LEVELS = 2  # in an animation, a pixel that changes no more than this is left as it was

@@ -112,8 +112,8 @@ class Decomposition:
             return self._vectors[:count, columns]
         samples = self._samples[:, columns]
         mean, scale = _moments(samples, self.standardize)
-        centered: Floats = (samples - mean) / scale
-        return self._vectors[:count] @ centered
+        blends: Floats = self._vectors[:count] @ ((samples - mean) / scale)
+        return blends
 
     def restore(self, count: int) -> Iterator[tuple[tuple[slice, slice], Floats]]:
         """Each part of the samples as the leading components give it back."""

@@ -1,5 +1,6 @@
 """Reports as HTML pages that need no other file and no network."""
 
+import os
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ STOPS = {
 
 def single_page(result: "Result", report: Report) -> bytes:
     """Everything about one image. An animation is shown by its first frame."""
-    name, indexed = report.input or "Image", result.rendition.indexed
+    name, indexed = os.path.basename(report.input or "Image"), result.rendition.indexed
     facts = [f"{report.width}×{report.height}", counted(len(indexed.palette), "colour")]
     notes = list(report.notes)
     if report.status == "kept":
@@ -46,7 +47,7 @@ def single_page(result: "Result", report: Report) -> bytes:
             ("Original", _size(report.input_bytes)),
             ("Result", _size(report.output_bytes)),
             ("File ratio", _number(report.file_ratio, "{:.2f}×")),
-            ("Raw bits over index bits", _number(report.theoretical_ratio, "{:.2f}×")),
+            ("Theoretical ratio", _number(report.theoretical_ratio, "{:.2f}×")),
             ("Mean squared error", _number(report.mse, "{:,.1f}")),
             ("PSNR", _psnr(report)),
         ),
@@ -82,7 +83,7 @@ class BatchPage:
 
     def add(self, report: Report, thumbnail: bytes | None = None) -> None:
         # Telling written from unchanged would make a second run's page differ from the first.
-        status = report.status if report.status in ("kept", "skipped", "failed") else "reduced"
+        status = report.status if report.status in ("kept", "skipped", "failed") else "done"
         self._statuses[str(status)] += 1
         failed = status == "failed"
         if not failed and report.input_bytes is not None and report.output_bytes is not None:

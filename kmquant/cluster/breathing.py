@@ -25,7 +25,7 @@ def breathe(points: Points, run: Run, breaths: int, rules: Rules, rng: Random) -
     depth = max(DEPTH * (k - rules.pinned), 2.0)
     rules = replace(rules, drop_empty=False)
     for _ in range(breaths if k - rules.pinned > 1 else 0):
-        grown = split_worst(points, run.assignment, math.ceil(depth), rules.pinned, rng)
+        grown = split_worst(points, run.assignment, k + math.ceil(depth), rules.pinned, rng)
         inhaled = descend(points, Run(points.assign(grown)), PASSES_IN, rules).assignment
         shrunk = _merge_least_useful(inhaled, k, rules.pinned)
         exhaled = descend(points, Run(points.assign(shrunk)), PASSES_OUT, rules).assignment

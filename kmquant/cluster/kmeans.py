@@ -31,6 +31,8 @@ class Search:
     breaths: int
     tol: float
     bins_per_center: int
+    least: int = 1  # with this many centres,
+    enough: float = 0.0  # a J this low is good enough to stop adding more
 
     @classmethod
     def thorough(cls, k: int, effort: int) -> "Search":
@@ -105,7 +107,13 @@ def find_clusters(
     def start(stage: Points, number: int) -> Run:
         # Splits are the better start and far quicker at large k; k-means++ varies more.
         auto = kmeans_plus_plus if number % 2 and k <= 32 else principal_splits
-        centers = SEEDINGS.get(options.init, auto)(stage, given, k, rng)
+        seeding = SEEDINGS.get(options.init, auto)
+        if number:  # as many as the first run found to be enough
+            centers = seeding(stage, given, k if not search.enough else len(runs[0].trail[0]), rng)
+        elif seeding is principal_splits:
+            centers = principal_splits(stage, given, k, rng, search.least, search.enough)
+        else:
+            centers = seeding(stage, given, k, rng)
         return descend(stage, Run(stage.assign(centers)), passes, rules)
 
     binned = staged and len(points.coords) <= CURVE_DIMS

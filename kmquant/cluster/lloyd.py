@@ -76,12 +76,12 @@ def _move(points: Points, before: Assignment, steps: Floats, rules: Rules) -> As
     used = before.masses > 0
     used[: rules.pinned] = True
     if not used.all():
-        seeds = centers[:0] if rules.drop_empty else worst_points(points, before, (~used).sum())
+        seeds = centers[:0] if rules.drop_empty else _worst_points(points, before, (~used).sum())
         centers = np.concatenate([centers[used], seeds])
     return points.assign(centers)
 
 
-def worst_points(points: Points, assignment: Assignment, count: int) -> Floats:
+def _worst_points(points: Points, assignment: Assignment, count: int) -> Floats:
     """Up to `count` distinct points that are served worst; never one that lies on its centre."""
     errors = points.errors(assignment)
     found = []

@@ -10,14 +10,11 @@ from random import Random
 import numpy as np
 
 from kmquant.arrays import Floats
-from kmquant.cluster.lloyd import worst_points
 from kmquant.cluster.points import Assignment, Points
-from kmquant.kernels import centers as kernel
+from kmquant.kernels import splitting
 
 Seeding = Callable[[Points, Floats, int, Random], Floats]
 
-GROWTH = 0.5  # the share of clusters split at a time: fewer is slower, and little better
-POWER_STEPS = 2
 
 
 def random_samples(points: Points, given: Floats, k: int, rng: Random) -> Floats:
@@ -34,24 +31,11 @@ def kmeans_plus_plus(points: Points, given: Floats, k: int, rng: Random) -> Floa
 
 
 def principal_splits(
-    points: Points, given: Floats, k: int, rng: Random, enough: float = 0.0
+    points: Points, given: Floats, k: int, rng: Random, least: int = 1, enough: float = 0.0
 ) -> Floats:
-    """Start from the mean, and keep splitting the worst clusters across their principal axes."""
-    centers = given if len(given) else points.coords[:, :1].T
-    while len(centers) < k:
-        count = min(k - len(centers), math.ceil(GROWTH * len(centers)))
-        if (assignment := points.assign(centers)).distortion <= enough:
-            break
-        grown = split_worst(points, assignment, count, len(given), rng)
-        if len(grown) == len(centers):
-            break
-        centers = grown
-    return centers
-
-
-def count_needed(points: Points, given: Floats, k: int, enough: float) -> int:
-    """About how many centres, up to k, bring the distortion down to `enough`."""
-    return len(principal_splits(points, given, k, Random(0), enough))
+    """Keep splitting the worst cluster, until there are k, or `least` with J down to `enough`."""
+    start = points.assign(given if len(given) else points.coords[:, :1].T)
+    return split_worst(points, start, k, len(given), rng, least, enough)
 
 
 SEEDINGS: dict[str, Seeding] = {
@@ -62,35 +46,26 @@ SEEDINGS: dict[str, Seeding] = {
 
 
 def split_worst(
-    points: Points, assignment: Assignment, count: int, pinned: int, rng: Random
+    points: Points,
+    assignment: Assignment,
+    k: int,
+    pinned: int,
+    rng: Random,
+    least: int = 1,
+    enough: float = 0.0,
 ) -> Floats:
-    """The clusters' means, with up to `count` of the worst replaced by two. Pinned ones stay."""
-    means = assignment.centers + assignment.steps()
-    worst = np.argsort(-assignment.errors, kind="stable")[:count]
-    chosen = np.zeros(len(means), np.uint8)
-    chosen[worst] = 1
-    axes = np.frombuffer(rng.randbytes(2 * means.size), "<i2").reshape(means.shape) + 0.5
-    for _ in range(POWER_STEPS):
-        unit, axes = _normalize(axes)[0], np.zeros_like(means)
-        kernel.stretch_axes(
-            points.coords, points.weights, assignment.labels, means, unit, chosen, axes
-        )
-    unit, scatter = _normalize(axes[worst])
-    if not scatter.any():  # each of these clusters sits on one spot, but maybe not its centre's
-        return np.concatenate([assignment.centers, worst_points(points, assignment, count)])
-
-    worst, unit, scatter = worst[scatter > 0], unit[scatter > 0], scatter[scatter > 0]
-    # The halves of a normal distribution have their means 0.8 deviations from the middle.
-    reach = unit * (0.8 * np.sqrt(scatter / assignment.masses[worst]))[:, None]
-    added = means[worst] + reach
-    means[worst] -= reach
-    means[:pinned] = assignment.centers[:pinned]
-    return np.concatenate([means, added])
-
-
-def _normalize(vectors: Floats) -> tuple[Floats, Floats]:
-    lengths = np.sqrt(np.square(vectors).sum(axis=1))
-    return vectors / np.maximum(lengths, 1e-300)[:, None], lengths
+    """Up to k means, from cutting the clusters with the most error across their principal axes."""
+    count, dims = assignment.centers.shape
+    rows = np.empty((len(points), 1 + dims))
+    rows[:, 0], rows[:, 1:] = points.weights, points.coords.T
+    if count > 1:
+        rows = rows.take(np.argsort(assignment.labels, kind="stable"), axis=0)
+    ends = np.cumsum(np.bincount(assignment.labels, minlength=k))
+    bounds = np.column_stack([np.append(0, ends[:-1]), ends])
+    centers = np.frombuffer(rng.randbytes(2 * k * dims), "<i2").reshape(k, dims) + 0.5
+    centers[:count] = assignment.centers
+    error = (enough - points.scatter) * points.mass
+    return centers[: splitting.split(rows, bounds, centers, count, pinned, least, error)]
 
 
 def _sample(

@@ -11,7 +11,7 @@ from kmquant.color.oklab import CONES_TO_LAB, LINEAR_TO_CONES, from_linear, to_l
 
 TOE = 0.004  # added before Oklab's cube root, which otherwise spends a palette on near-blacks
 CURVE_STEPS = 255 * 16
-ROUNDING_VARIANCE = 1 / 12  # of an 8-bit level: no channel is known more finely
+ROUNDING_VARIANCE = 0.25  # in levels: a direction with no more than this holds only rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ class Space:
             points = points[:, :3] / np.maximum(opacity, 1e-6) + self._grey
         rgb = transform(self._inverse_axes, points)
         rgba[:, :3] = from_linear(transform(_CONES_TO_LINEAR, rgb**3 - TOE)) if self.curved else rgb
-        colors: Bytes = rgba.round().clip(0, 255).astype(np.uint8)
+        # Twice, so that the equal channels of a grey break a tie the same way.
+        colors: Bytes = rgba.round(6).round().clip(0, 255).astype(np.uint8)
         colors[colors[:, 3] == 0] = 0
         return colors
 
@@ -98,4 +99,6 @@ def space_named(name: str, rgba: Floats, weights: Floats) -> Space:
         offsets = rgba[:, :3] - np.average(rgba[:, :3], axis=0, weights=weights)
         covariance = np.einsum("n,ni,nj->ij", weights / weights.sum(), offsets, offsets)
     variances, directions = np.linalg.eigh(covariance)
-    return Space(name, directions.T / np.sqrt(variances.clip(ROUNDING_VARIANCE))[:, None])
+    # Magnified, such a direction would outweigh the real ones: it gets the widest one's scale.
+    variances = np.where(variances > ROUNDING_VARIANCE, variances, max(variances[-1], 1))
+    return Space(name, directions.T / np.sqrt(variances)[:, None])

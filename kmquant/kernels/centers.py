@@ -29,7 +29,9 @@ def assign(
     candidates: cython.int[::1] = np.empty(k + 1, np.int32)
     least = cython.declare(cython.double[64])
     nearest = cython.declare(cython.double[64])  # doubles, so that one mask selects both
-    distance = cython.declare(cython.double[64])
+    first = cython.declare(cython.double[256])  # the tile's first four coordinates
+    rest = cython.declare(cython.double[64])  # and its squared distances in any others
+    center = cython.declare(cython.double[4], [0, 0, 0, 0])
     row: cython.p_const_double
     total: cython.p_double
     tile: cython.Py_ssize_t
@@ -38,29 +40,31 @@ def assign(
     i: cython.Py_ssize_t
     n: cython.Py_ssize_t
     c: cython.int
-    label: cython.double
+    label: cython.int
     value: cython.double
 
     with cython.nogil:
+        for i in range(TILE):
+            first[i] = first[64 + i] = first[128 + i] = first[192 + i] = rest[i] = 0
         for tile in range(boxes.shape[0]):
             start = tile * TILE
             n = min(TILE, coords.shape[1] - start)
-            for i in range(n):
+            for i in range(TILE):
                 least[i], nearest[i] = 1.7e308, 0
+            for d in range(min(dims, 4)):
+                for i in range(n):
+                    first[TILE * d + i] = coords[d, start + i]
             for c in range(
                 _filter(boxes[tile], centers, cython.address(scratch[0, 0]), candidates)
             ):
-                for i in range(n):
-                    distance[i] = 0
-                for d in range(dims):
-                    row, value = cython.address(coords[d, start]), centers[d, candidates[c]]
-                    for i in range(n):
-                        distance[i] += (row[i] - value) * (row[i] - value)
                 label = candidates[c]
-                for i in range(n):
-                    value = nearest[i]
-                    nearest[i] = value + (label - value) * (1.0 if distance[i] < least[i] else 0.0)
-                    least[i] = min(least[i], distance[i])
+                for d in range(4, dims):
+                    row, value = cython.address(coords[d, start]), centers[d, label]
+                    for i in range(n):
+                        rest[i] = (rest[i] if d > 4 else 0) + (row[i] - value) * (row[i] - value)
+                for d in range(min(dims, 4)):
+                    center[d] = centers[d, label]
+                _improve(first, center, rest, label, least, nearest)
             for i in range(n):
                 c = cython.cast(cython.int, nearest[i])
                 labels[start + i], value = c, weights[start + i]
@@ -69,6 +73,30 @@ def assign(
                 total[1] += value * least[i]
                 for d in range(dims):
                     total[2 + d] += value * (coords[d, start + i] - centers[d, c])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _improve(
+    tile: cython.restrict[cython.p_const_double],
+    center: cython.restrict[cython.p_const_double],
+    rest: cython.restrict[cython.p_const_double],
+    label: cython.double,
+    least: cython.restrict[cython.p_double],
+    nearest: cython.restrict[cython.p_double],
+) -> cython.void:
+    """Give a centre the points that it is nearer to. Four dimensions in one vectorised sweep."""
+    i: cython.int
+    for i in range(64):
+        a: cython.double = tile[i] - center[0]
+        b: cython.double = tile[64 + i] - center[1]
+        c: cython.double = tile[128 + i] - center[2]
+        d: cython.double = tile[192 + i] - center[3]
+        distance: cython.double = a * a + b * b + c * c + d * d + rest[i]
+        nearest[i] = max(nearest[i], label if distance < least[i] else 0.0)  # labels only rise
+        least[i] = min(least[i], distance)
 
 
 @cython.cfunc
@@ -111,33 +139,3 @@ def _filter(
         candidates[count] = c
         count += distance[c] <= (least + reach[c]) * (1 + 1e-9)  # slack for rounding
     return count
-
-
-def stretch_axes(
-    coords: cython.const[cython.double][:, ::1],
-    weights: cython.const[cython.double][::1],
-    labels: cython.const[cython.int][::1],
-    centers: cython.const[cython.double][:, ::1],
-    axes: cython.const[cython.double][:, ::1],
-    chosen: cython.const[cython.uchar][::1],
-    stretched: cython.double[:, ::1],
-) -> None:
-    """One step of power iteration: multiply each chosen cluster's axis by its scatter matrix.
-
-    coords: D × N. centers, axes and stretched (added to): k × D.
-    """
-    i: cython.Py_ssize_t
-    d: cython.Py_ssize_t
-    c: cython.int
-    along: cython.double
-
-    with cython.nogil:
-        for i in range(coords.shape[1]):
-            c = labels[i]
-            if chosen[c]:
-                along = 0
-                for d in range(coords.shape[0]):
-                    along += (coords[d, i] - centers[c, d]) * axes[c, d]
-                along *= weights[i]
-                for d in range(coords.shape[0]):
-                    stretched[c, d] += along * (coords[d, i] - centers[c, d])

@@ -11,6 +11,7 @@ A pixel is one uint32 with red in its lowest byte. A colour is four float32 coor
 
 import cython
 import numpy as np
+from cython.cimports.libc.math import sqrtf
 
 GLYPH = cython.declare(cython.int, 254)  # a pixel's class: its texture, this, or 255 for "nearest"
 RUNS = cython.declare(cython.int, 8)  # lanes that repeat a byte; they follow the copy lanes
@@ -34,7 +35,7 @@ Wish = cython.struct(
     alpha_carry=cython.float,
 )
 Path = cython.struct(cost=cython.int, error=cython.float[4])
-Distances = cython.union(values=cython.float[256], bits=cython.int[256])
+Distances = cython.union(values=cython.float[264], bits=cython.int[264])
 
 
 @cython.final
@@ -47,7 +48,13 @@ class Mapper:
     curve: cython.const[cython.float][::1]
     axes: cython.const[cython.float][:, ::1]
     palette: cython.float[:, ::1]  # 4 × k
-    bounds: cython.float[4][2]
+    lows: cython.float[4]
+    highs: cython.float[4]
+    ranked: cython.float[1056]  # 4 × 264: the palette by its first coordinate, then far padding
+    ranks: cython.uchar[264]  # and their indices
+    below: cython.int[258]  # for 256 steps of that coordinate, how many entries lie lower
+    steps: cython.float  # in a unit of it
+    guess: cython.int
     alpha: cython.bint
     cache: cython.uint[:, ::1]  # a pixel, and its nearest index plus one
 
@@ -59,8 +66,8 @@ class Mapper:
     run_price: cython.int
     wishes: cython.pointer[Wish]
     sources: cython.float[:, :, ::1]  # colours above: place in byte × 4 × (byte, row slot)
-    run_colors: cython.float[8][4][8]  # place in byte × 4 × run lane
-    run_indices: cython.uchar[8][8]
+    run_colors: cython.float[256]  # place in byte × 4 × run lane
+    run_indices: cython.uchar[64]  # run lane × place in byte
     lane_ints: cython.int[:, ::1]  # each lane's price, cost and first byte
     lane_errors: cython.float[:, ::1]
     tokens: cython.int[:, ::1]  # for each byte, the best token ending there: lane, first byte
@@ -75,17 +82,33 @@ class Mapper:
         axes: np.ndarray,
     ) -> None:
         color = cython.declare(cython.float[4])
+        k: cython.int = len(colors)
+        index: cython.int
+        c: cython.int
         self.mix, self.curve, self.axes, self.alpha = mix, curve, axes, alpha
-        self.palette = np.empty((4, len(colors)), np.float32)
+        self.palette = np.empty((4, k), np.float32)
         self.cache = np.zeros((1 << CACHE_BITS, 2), np.uint32)
-        for index in range(len(colors)):
+        for index in range(k):
             self._project(colors[index], color)
             for c in range(4):
                 self.palette[c, index] = color[c]
-        self.bounds = [np.min(self.palette, axis=1), np.max(self.palette, axis=1)]
+        palette = np.asarray(self.palette)
+        order = palette[0].argsort(kind="stable")
+        lows, highs = palette.min(axis=1), palette.max(axis=1)
+        self.lows, self.highs = lows.tolist(), highs.tolist()
+        self.steps = 255 / max(highs[0] - lows[0], 1)
+        below: cython.Py_ssize_t[::1] = np.searchsorted(
+            (palette[0, order] - lows[0]) * np.float32(self.steps), np.arange(258)
+        )
+        ranks: cython.Py_ssize_t[::1] = order
+        for index in range(264):
+            self.ranks[index] = ranks[min(index, k - 1)]
+            self.below[min(index, 257)] = below[min(index, 257)]
+            for c in range(4):
+                self.ranked[264 * c + index] = self.palette[c, ranks[index]] if index < k else FAR
 
     def nearest(self, pixels: cython.const[cython.uint][::1], out: cython.uchar[::1]) -> None:
-        """Each pixel's nearest entry, the first of equals. Opaque pixels get opaque entries."""
+        """Each pixel's nearest entry. Opaque pixels get opaque entries."""
         i: cython.Py_ssize_t
         with cython.nogil:
             for i in range(pixels.shape[0]):
@@ -223,27 +246,41 @@ class Mapper:
         if self.cache[slot, 0] != pixel or not self.cache[slot, 1]:
             self._project(pixel, color)
             self.cache[slot, 0] = pixel
-            self.cache[slot, 1] = 1 + self._nearest(color, EXACT if pixel >> 24 == 255 else 1)
+            self.cache[slot, 1] = 1 + self._nearest(
+                color, EXACT if pixel >> 24 == 255 else 1, EXACT
+            )
         return self.cache[slot, 1] - 1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _nearest(self, color: cython.p_const_float, alpha_weight: cython.float) -> cython.int:
-        k: cython.int = self.palette.shape[1]
-        entries: cython.p_const_float = cython.address(self.palette[0, 0])
+    def _nearest(
+        self, color: cython.p_const_float, alpha_weight: cython.float, within: cython.float
+    ) -> cython.int:
+        """The nearest entry; but any, if none is `within` this squared distance.
+
+        The last answer bounds the distance, and the bound rules out all but a slice of `ranked`.
+        """
         distances = cython.declare(Distances)
-        i: cython.int
-        for i in range(k):
-            distances.values[i] = (
-                _square(entries[i] - color[0])
-                + _square(entries[k + i] - color[1])
-                + _square(entries[2 * k + i] - color[2])
-            )
-        if self.alpha:
-            for i in range(k):
-                distances.values[i] += alpha_weight * _square(entries[3 * k + i] - color[3])
-        return _least(cython.address(distances), k)
+        light: cython.float = color[0]
+        a: cython.float = color[1]
+        b: cython.float = color[2]
+        opacity: cython.float = color[3]
+        i: cython.int = self.guess
+        entries: cython.p_const_float = self.ranked
+        bound: cython.float = _distance(entries + i, light, a, b, opacity, alpha_weight)
+        reach: cython.float = sqrtf(max(min(bound, within), 0)) * self.steps + 1
+        place: cython.float = (light - self.lows[0]) * self.steps
+        first: cython.int = self.below[cython.cast(cython.int, min(max(place - reach, 0), 255))]
+        end: cython.int = self.below[cython.cast(cython.int, min(max(place + reach, 0), 256)) + 1]
+        count: cython.int = (end - first + 7) & ~7  # whole vectors
+        if count <= 0:
+            return self.ranks[i]
+        entries += first
+        for i in range(count):
+            distances.values[i] = _distance(entries + i, light, a, b, opacity, alpha_weight)
+        self.guess = first + _least(cython.address(distances), count)
+        return self.ranks[self.guess]
 
     @cython.cfunc
     @cython.nogil
@@ -308,7 +345,7 @@ class Mapper:
             return
         self._project(pixel, color)
         for c in range(4):  # error beyond the palette's reach could never be paid back
-            color[c] = min(max(color[c], self.bounds[0][c]), self.bounds[1][c]) + above[c]
+            color[c] = min(max(color[c], self.lows[c]), self.highs[c]) + above[c]
         for c in range(4):
             wish.color[c] = color[c]
         wish.weight, wish.alpha_weight = weight, 1
@@ -450,7 +487,12 @@ class Mapper:
                 literal = best
                 literal.cost = self.literal_price
                 for place in range(per_byte):
-                    chosen[x + place] = self._literal(x + place, locks, cython.address(literal))
+                    chosen[x + place] = self._literal(
+                        x + place,
+                        locks,
+                        EXACT if cost > LITERAL_CAP else cost,
+                        cython.address(literal),
+                    )
                 if literal.cost <= cost:
                     best = literal
                     self.tokens[j, 0], self.tokens[j, 1] = -1, j
@@ -463,7 +505,7 @@ class Mapper:
                 chosen[x + place] = (
                     row[x + place + self.offsets[lane]]
                     if lane < self.copies
-                    else self.run_indices[lane - self.copies][place]
+                    else self.run_indices[8 * (lane - self.copies) + place]
                 )
 
     @cython.cfunc
@@ -471,9 +513,13 @@ class Mapper:
     @cython.nogil
     @cython.exceptval(check=False)
     def _literal(
-        self, x: cython.Py_ssize_t, locks: cython.int[::1], path: cython.pointer[Path]
+        self,
+        x: cython.Py_ssize_t,
+        locks: cython.int[::1],
+        rival: cython.float,
+        path: cython.pointer[Path],
     ) -> cython.int:
-        """Extend a path by the nearest colour to pixel x."""
+        """Extend a path by the nearest colour to pixel x, or any if none can beat `rival`."""
         wish: cython.pointer[Wish] = cython.address(self.wishes[x])
         color = cython.declare(cython.float[4])
         index: cython.int = locks[x]
@@ -483,7 +529,7 @@ class Mapper:
                 color[c] = wish.color[c] + path.error[c] * (
                     wish.alpha_carry if c == 3 else wish.carry
                 )
-            index = self._nearest(color, wish.alpha_weight)
+            index = self._nearest(color, wish.alpha_weight, (rival - path.cost) / wish.weight)
         self._leave(wish, index, path.error)
         error: cython.float = _square(path.error[0]) + _square(path.error[1])
         error += _square(path.error[2]) + wish.alpha_weight * _square(path.error[3])
@@ -510,9 +556,9 @@ class Mapper:
             for c in range(4):
                 self.lane_errors[c, lane] = best.error[c]
             for place in range(self.per_byte):
-                self.run_indices[slot][place] = byte[place]
+                self.run_indices[8 * slot + place] = byte[place]
                 for c in range(4):
-                    self.run_colors[place][c][slot] = self.palette[c, byte[place]]
+                    self.run_colors[32 * place + 8 * c + slot] = self.palette[c, byte[place]]
 
     @cython.cfunc
     @cython.inline
@@ -520,48 +566,28 @@ class Mapper:
     @cython.exceptval(check=False)
     def _extend_all(self, j: cython.Py_ssize_t, best: cython.pointer[Path]) -> cython.int:
         """Take every lane across byte j. Returns the least cost, counted from the best path's."""
-        copies: cython.int = 0
-        runs: cython.int = 0
+        least: cython.int = 0
         place: cython.int
-        source: cython.p_const_float
         for place in range(self.per_byte):
-            source = cython.address(self.sources[place, 0, j * self.rows])
-            copies = self._extend(0, self.copies, source, self.sources.shape[2], j, place, best)
-            source = cython.address(self.run_colors[place][0][0])
-            runs = self._extend(self.copies, RUNS, source, RUNS, j, place, best)
-        return min(copies, runs)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _extend(
-        self,
-        first: cython.int,
-        count: cython.int,
-        source: cython.p_const_float,
-        stride: cython.Py_ssize_t,
-        j: cython.Py_ssize_t,
-        place: cython.int,
-        best: cython.pointer[Path],
-    ) -> cython.int:
-        return _step(
-            count,
-            cython.address(self.lane_ints[0, first]),
-            cython.address(self.lane_ints[1, first]),
-            cython.address(self.lane_ints[2, first]),
-            cython.address(self.lane_errors[0, first]),
-            cython.address(self.lane_errors[1, first]),
-            cython.address(self.lane_errors[2, first]),
-            cython.address(self.lane_errors[3, first]),
-            source,
-            stride,
-            self.wishes[j * self.per_byte + place],
-            best[0],
-            j,
-            place == 0,
-            self.alpha,
-        )
+            least = _step(
+                self.copies,
+                cython.address(self.lane_ints[0, 0]),
+                cython.address(self.lane_ints[1, 0]),
+                cython.address(self.lane_ints[2, 0]),
+                cython.address(self.lane_errors[0, 0]),
+                cython.address(self.lane_errors[1, 0]),
+                cython.address(self.lane_errors[2, 0]),
+                cython.address(self.lane_errors[3, 0]),
+                cython.address(self.sources[place, 0, j * self.rows]),
+                self.sources.shape[2],
+                cython.address(self.run_colors[32 * place]),
+                self.wishes[j * self.per_byte + place],
+                best[0],
+                j,
+                place == 0,
+                self.alpha,
+            )
+        return least
 
     @cython.cfunc
     @cython.nogil
@@ -592,7 +618,7 @@ class Mapper:
 @cython.nogil
 @cython.exceptval(check=False)
 def _step(
-    count: cython.int,
+    copies: cython.int,
     prices: cython.restrict[cython.p_const_int],
     costs: cython.restrict[cython.p_int],
     starts: cython.restrict[cython.p_int],
@@ -600,8 +626,9 @@ def _step(
     errors1: cython.restrict[cython.p_float],
     errors2: cython.restrict[cython.p_float],
     errors3: cython.restrict[cython.p_float],
-    source: cython.restrict[cython.p_const_float],
-    stride: cython.Py_ssize_t,
+    above: cython.restrict[cython.p_const_float],
+    above_stride: cython.Py_ssize_t,
+    runs: cython.restrict[cython.p_const_float],
     wish: Wish,
     best: Path,
     j: cython.int,
@@ -615,36 +642,56 @@ def _step(
     # Cython's literals are C longs and doubles, which would halve the vectors' width.
     base: cython.int = best.cost << LANE_BITS if new_byte else 0
     barrier: cython.int = 0 if new_byte else 6 * SHUT << LANE_BITS
-    shift: cython.int = LANE_BITS
-    cap: cython.float = SHUT
-    least: cython.int = 0x7FFFFFFF
+    whole: cython.int = -1 << LANE_BITS
+    weight: cython.float = wish.weight * (1 << LANE_BITS)
+    cap: cython.float = SHUT << LANE_BITS
     fresh0: cython.float = best.error[0]
     fresh1: cython.float = best.error[1]
     fresh2: cython.float = best.error[2]
     fresh3: cython.float = best.error[3]
-    i: cython.int
-    if alpha:
-        for i in range(count):
-            e3: cython.float = errors3[i]
-            e3 = (fresh3 if prices[i] + barrier < costs[i] - base else e3) * wish.alpha_carry
-            errors3[i] = e3 + (wish.color[3] - source[3 * stride + i])
-    for i in range(count):
-        going_on: cython.int = costs[i] - base
-        afresh: cython.int = prices[i] + barrier
-        fresh: cython.bint = afresh < going_on
-        e0: cython.float = errors0[i]
-        e1: cython.float = errors1[i]
-        e2: cython.float = errors2[i]
-        e0 = (fresh0 if fresh else e0) * wish.carry + (wish.color[0] - source[i])
-        e1 = (fresh1 if fresh else e1) * wish.carry + (wish.color[1] - source[stride + i])
-        e2 = (fresh2 if fresh else e2) * wish.carry + (wish.color[2] - source[2 * stride + i])
-        errors0[i], errors1[i], errors2[i] = e0, e1, e2
-        error: cython.float = e0 * e0 + e1 * e1 + e2 * e2 + wish.alpha_weight * _square(errors3[i])
-        cost: cython.int = cython.cast(cython.int, min(error * wish.weight, cap)) << shift
-        cost += min(afresh, going_on)
-        costs[i] = cost
-        starts[i] += (j - starts[i]) & -cython.cast(cython.int, fresh)
-        least = min(least, cost)
+    leasts = cython.declare(cython.int[8])
+    extra = cython.declare(cython.float[8])
+    source: cython.p_const_float
+    stride: cython.Py_ssize_t
+    block: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    lane: cython.Py_ssize_t
+    for i in range(8):
+        leasts[i], extra[i] = 0x7FFFFFFF, 0
+    for block in range(0, copies + 8, 8):
+        source, stride = above + block, above_stride
+        if block == copies:
+            source, stride = runs, 8
+        if alpha:
+            for i in range(8):
+                lane = block + i
+                e3: cython.float = errors3[lane]
+                e3 = (
+                    fresh3 if prices[lane] + barrier < costs[lane] - base else e3
+                ) * wish.alpha_carry
+                errors3[lane] = e3 = e3 + (wish.color[3] - source[3 * stride + i])
+                extra[i] = wish.alpha_weight * e3 * e3
+        for i in range(8):
+            lane = block + i
+            going_on: cython.int = costs[lane] - base
+            afresh: cython.int = prices[lane] + barrier
+            fresh: cython.bint = afresh < going_on
+            e0: cython.float = errors0[lane]
+            e1: cython.float = errors1[lane]
+            e2: cython.float = errors2[lane]
+            e0 = (fresh0 if fresh else e0) * wish.carry + (wish.color[0] - source[i])
+            e1 = (fresh1 if fresh else e1) * wish.carry + (wish.color[1] - source[stride + i])
+            e2 = (fresh2 if fresh else e2) * wish.carry + (wish.color[2] - source[2 * stride + i])
+            errors0[lane], errors1[lane], errors2[lane] = e0, e1, e2
+            error: cython.float = (e0 * e0 + e1 * e1) + (e2 * e2 + extra[i])
+            cost: cython.int = cython.cast(cython.int, min(error * weight, cap)) & whole
+            cost += min(afresh, going_on)
+            costs[lane] = cost
+            starts[lane] += (j - starts[lane]) & -cython.cast(cython.int, fresh)
+            leasts[i] = min(leasts[i], cost)
+    least: cython.int = 0x7FFFFFFF
+    for i in range(8):
+        least = min(least, leasts[i])
     return least
 
 
@@ -661,9 +708,26 @@ def _least(distances: cython.pointer[Distances], count: cython.int) -> cython.in
     for i in range(count):
         least = min(least, distances.bits[i])
     for i in range(count):
-        found = i | cython.cast(cython.int, distances.bits[i] != least) << 8
+        found = i | cython.cast(cython.int, distances.bits[i] != least) << 9
         place = min(place, found)
     return place
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _distance(
+    entry: cython.p_const_float,
+    light: cython.float,
+    a: cython.float,
+    b: cython.float,
+    opacity: cython.float,
+    alpha_weight: cython.float,
+) -> cython.float:
+    """Squared, from a colour to an entry of `Mapper.ranked`."""
+    distance: cython.float = _square(entry[0] - light) + _square(entry[264] - a)
+    return distance + _square(entry[528] - b) + alpha_weight * _square(entry[792] - opacity)
 
 
 @cython.cfunc

@@ -8,7 +8,6 @@ from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
 from kmquant.cluster.fit import Fit
 from kmquant.cluster.kmeans import Progress, Search, find_clusters
 from kmquant.cluster.points import Points
-from kmquant.cluster.seeding import count_needed
 from kmquant.color.blending import is_opaque
 from kmquant.color.histogram import Histogram
 from kmquant.color.notation import to_rgba
@@ -66,8 +65,7 @@ def design_palette(
     else:
         points, pinned = Points.of(coords, histogram.weights), required
         fit = cluster(points, k, options, space.to_points(as_rgba(pinned), alpha), progress)
-    grounds = survey.grounds if is_tuned(options) else NO_COLORS
-    colors = settle(histogram, coords, space, fit, pinned, as_words(grounds), options)
+    colors = settle(survey, coords, space, fit, pinned, options)
     return Design(colors, space, alpha, survey.grounds, fit)
 
 
@@ -95,18 +93,16 @@ def _cluster_for_the_eye(
     def centers(colors: Words) -> Floats:
         return PERCEPTUAL.to_points(as_rgba(colors), alpha)
 
-    if k > tuning.FEWEST_AMPLE and options.quality is None and options.max_size is None:
-        rest = weights[~flat].sum()
-        diluted = min(
-            rest * tuning.AMPLE_DILUTION, rest + weights[flat].sum() / tuning.GROUND_WEIGHT
-        )
+    enough = 0.0
+    if options.quality is None and options.max_size is None:
+        rest, grounded = weights[~flat].sum(), weights[flat].sum() / tuning.GROUND_WEIGHT
+        diluted = min(rest * tuning.AMPLE_DILUTION, rest + grounded)
         enough = tuning.AMPLE_DISTORTION * diluted / points.mass
-        k = max(count_needed(points, centers(pinned), k, enough), tuning.FEWEST_AMPLE)
-    fit = cluster(points, k, options, centers(pinned), progress)
+    fit = cluster(points, k, options, centers(pinned), progress, enough)
     room = min(round(k * tuning.ACCENT_ENTRIES), (k - len(pinned)) // 2)
     if len(accents := lost_accents(histogram, coords, fit, room)):
         pinned = _union(pinned, accents)
-        fit = cluster(points, k, options, centers(pinned), progress)
+        fit = cluster(points, k, options, centers(pinned), progress, enough)
     dithered = options.dither_mode != "none" and survey.ground_shares.sum() < 0.5
     if dithered and (rounds := tuning.EFFORTS[options.effort].widenings):
         fit = replace(fit, centers=widen(points, fit.centers, len(pinned), rounds))
@@ -123,9 +119,17 @@ def adopt_palette(picture: Picture, colors: Bytes, options: Options) -> Design:
 
 
 def cluster(
-    points: Points, k: int, options: Options, pinned: Floats, progress: Progress | None = None
+    points: Points,
+    k: int,
+    options: Options,
+    pinned: Floats,
+    progress: Progress | None = None,
+    enough: float = 0.0,
 ) -> Fit:
-    """Cluster colours by the method and effort that the options name."""
+    """Cluster colours by the method and effort that the options name.
+
+    A palette for the eye may get fewer than k, if they bring J down to `enough`.
+    """
     if options.method == "hierarchical":
         from kmquant.cluster.ward import merge_bins
 
@@ -134,7 +138,8 @@ def cluster(
     if is_tuned(options):
         effort = tuning.EFFORTS[options.effort]
         breaths = int(effort.breaths * min(tuning.BREATHING_K / k, 1))
-        search = Search(max(search.restarts // 2, 1), breaths, effort.tol, 16)
+        restarts, least = max(search.restarts // 2, 1), len(pinned) + tuning.FEWEST_AMPLE
+        search = Search(restarts, breaths, effort.tol, tuning.BINS_PER_COLOR, least, enough)
     return find_clusters(points, k, options, search, pinned, progress)
 
 

@@ -57,6 +57,8 @@ def plan_diffusion(
     unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
     palette, entries = as_words(design.colors), space.to_points(design.colors, design.alpha)
     sample, textures = sample_texture(pixels, tuning.SAMPLE_PIXELS)
+    if sample.any():  # clear pixels have no say
+        sample, textures = sample[sample > 0], textures[sample > 0]
     labels = nearest_entries(sample, palette, space, design.alpha)
     offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
     errors = np.square(offsets).sum(axis=1) / unit**2
@@ -71,11 +73,12 @@ def plan_diffusion(
     thrift = 1 - coarseness if thrift is None else thrift
 
     bit_worth = _bit_worth(errors, textures, len(palette)) * thrift
-    typical = max(errors.mean(), bit_worth, tuning.LEAST_BIT_WORTH) ** 0.5
+    typical = max(errors.mean(), bit_worth) ** 0.5
+    limit = (style.limit if auto else tuning.DIFFUSION_LIMIT) * typical
     plan = Diffusion(
         space,
         (taps * strength / taps.sum()).astype(np.float32),
-        max((style.limit if auto else tuning.DIFFUSION_LIMIT) * typical, spacing) * unit,
+        max(limit, tuning.LEAST_LIMIT, spacing) * unit,
         _served_grounds(design, space, entries, tuning.GROUND_ERROR * unit),
         np.arange(len(palette), dtype=np.uint8),
         np.ones(256, np.float32),

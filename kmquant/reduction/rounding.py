@@ -8,27 +8,24 @@ from kmquant.color.histogram import Histogram
 from kmquant.color.spaces import Space
 from kmquant.kernels import mapping
 from kmquant.options import Options
+from kmquant.reduction import tuning
+from kmquant.reduction.survey import Survey, is_tuned
 
 OPAQUE_SHARE = 0.25  # opaque pixels may use only opaque entries, so a few of them decide
 
 
 def settle(
-    histogram: Histogram,
-    coords: Floats,
-    space: Space,
-    fit: Fit,
-    pinned: Words,
-    grounds: Words,
-    options: Options,
+    survey: Survey, coords: Floats, space: Space, fit: Fit, pinned: Words, options: Options
 ) -> Bytes:
-    """The palette in its final order. `coords` are the histogram's points."""
-    alpha = coords.shape[1] == 4
+    """The palette in its final order. `coords` are the points of the survey's histogram."""
+    histogram, alpha = survey.histogram, coords.shape[1] == 4
     colors = space.to_colors(fit.centers)
     words = as_words(colors)
     words[: len(pinned)] = pinned
     if alpha:
         _make_opaque(colors, len(pinned), histogram, fit.labels)
-    _snap_to_grounds(words, len(pinned), grounds, space, alpha)
+    if is_tuned(options) and len(survey.grounds):
+        _snap_to_grounds(words, len(pinned), survey, space, alpha)
 
     # Rounding can merge two centres, or leave one nearest to nothing. Each replacement is a
     # colour of the image that had an error, so the total falls and the loop ends.
@@ -72,15 +69,13 @@ def _make_opaque(colors: Bytes, pinned: int, histogram: Histogram, labels: Label
         colors[pinned + masses.argmin()] = histogram.rounded[histogram.colors[:, 3].argmin()]
 
 
-def _snap_to_grounds(words: Words, pinned: int, grounds: Words, space: Space, alpha: bool) -> None:
+def _snap_to_grounds(words: Words, pinned: int, survey: Survey, space: Space, alpha: bool) -> None:
     """Give a free entry the exact value of the largest flat colour that it stands close to."""
-    if not len(grounds):
-        return
+    grounds = as_words(survey.grounds)
+    reach = tuning.SNAP_DISTANCE**2 * np.minimum(survey.ground_shares / tuning.SNAP_AREA, 1)
     entries = nearest_entries(grounds, words, space, alpha)
-    gaps = space.to_points(as_rgba(grounds), alpha) - space.to_points(
-        as_rgba(words[entries]), alpha
-    )
-    fits = (entries >= pinned) & (np.square(gaps).sum(axis=1) < 25)
+    gaps = space.to_points(survey.grounds, alpha) - space.to_points(as_rgba(words[entries]), alpha)
+    fits = (entries >= pinned) & (np.square(gaps).sum(axis=1) < reach)
     fits &= (grounds >> 24 == 255) == (words[entries] >> 24 == 255)
     snapped, first = np.unique(entries[fits], return_index=True)
     words[snapped] = grounds[fits][first]

@@ -35,7 +35,6 @@ def test_each_pixel_gets_its_nearest_colour(method):
     assert result.report.distortion_history[-1] == pytest.approx(np.mean(chosen**2), rel=0.05)
 
 
-@pytest.mark.xfail(reason="directions without variance are magnified")
 @pytest.mark.parametrize("dither", ["auto", "none", "diffusion", "ordered"])
 @pytest.mark.parametrize("channels", [(1, 1, 1), (1, 0, 0)])
 def test_a_singular_covariance_gives_even_steps_along_the_one_axis(channels, dither):

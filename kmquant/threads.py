@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from threading import Thread
 from typing import TypeVar
 
 Part = TypeVar("Part")
@@ -18,10 +19,26 @@ def spread(
     work: Callable[[Part], Outcome], parts: Sequence[Part], threads: int | None
 ) -> list[Outcome]:
     """`work` on each part, with the outcomes in the parts' order."""
-    threads = min(threads or usable_cores(), len(parts))
-    if threads < 2:
-        return [work(part) for part in parts]
-    from concurrent.futures import ThreadPoolExecutor
+    outcomes: dict[int, Outcome] = {}
+    failures: list[BaseException] = []
+    waiting = enumerate(parts)
 
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, parts))
+    def drain() -> None:
+        try:
+            for number, part in waiting:
+                if failures:
+                    return
+                outcomes[number] = work(part)
+        except BaseException as failure:  # Ctrl-C too: the other threads must stop
+            failures.append(failure)
+
+    # Not concurrent.futures, whose import takes as long as mapping an icon.
+    others = [Thread(target=drain) for _ in range(min(threads or usable_cores(), len(parts)) - 1)]
+    for thread in others:
+        thread.start()
+    drain()
+    for thread in others:
+        thread.join()
+    if failures:
+        raise failures[0]
+    return [outcomes[number] for number in range(len(parts))]

@@ -16,7 +16,6 @@ from kmquant.kernels import splitting
 Seeding = Callable[[Points, Floats, int, Random], Floats]
 
 
-
 def random_samples(points: Points, given: Floats, k: int, rng: Random) -> Floats:
     """Distinct points, drawn by weight."""
     return _sample(points, given, k, rng, np.sign, trials=1)

@@ -10,6 +10,7 @@ from kmquant.arrays import Bytes, Floats
 from kmquant.color.oklab import CONES_TO_LAB, LINEAR_TO_CONES, from_linear, to_linear, transform
 
 TOE = 0.004  # added before Oklab's cube root, which otherwise spends a palette on near-blacks
+KERNEL_RANGE = 1024
 CURVE_STEPS = 255 * 16
 ROUNDING_VARIANCE = 0.25  # in levels: a direction with no more than this holds only rounding
 
@@ -60,14 +61,21 @@ class Space:
         return float(np.sqrt(np.square(self._ends[1] - self._grey).sum()))
 
     @cached_property
+    def kernel_scale(self) -> float:
+        """What brings every colour's coordinates within the mapping kernel's range."""
+        corners = 255.0 * (np.arange(8, 16)[:, None] >> np.arange(4) & 1)
+        return KERNEL_RANGE / float(abs(self.to_points(corners, alpha=True)).max())
+
+    @cached_property
     def tables(self) -> tuple[NDArray[np.float32], ...]:
-        """The same map for the kernels: opacity × (curve[Σ mix[channel, level]], 1) @ axes."""
+        """The same map times `kernel_scale`: alpha × (curve[Σ mix[channel, level]], 1) @ axes."""
         levels, steps = np.arange(256), np.arange(CURVE_STEPS + 3) / CURVE_STEPS
         light, matrix = (to_linear(levels), LINEAR_TO_CONES) if self.curved else (levels / 255, _I)
         mix = CURVE_STEPS * light[:, None] * matrix.T[:, None, :]
         curve = np.cbrt(steps + TOE) if self.curved else 255 * steps
         axes = np.zeros((4, 4))
         axes[:3, :3], axes[3, :3], axes[3, 3] = self.axes.T, -self._grey, self.opaque
+        axes *= self.kernel_scale / 255
         return tuple(np.ascontiguousarray(table, np.float32) for table in (mix, curve, axes))
 
     @cached_property

@@ -27,8 +27,10 @@ def assign(
     k: cython.int = centers.shape[1]
     scratch: cython.double[:, ::1] = np.empty((2, k))
     candidates: cython.int[::1] = np.empty(k + 1, np.int32)
-    least = cython.declare(cython.double[64])
-    nearest = cython.declare(cython.double[64])  # doubles, so that one mask selects both
+    # 64 least distances, then 64 labels. There are two, as compilers branch on an update in place.
+    bests = cython.declare(cython.double[256])
+    best: cython.p_double = bests
+    better: cython.p_double = best + 128
     first = cython.declare(cython.double[256])  # the tile's first four coordinates
     rest = cython.declare(cython.double[64])  # and its squared distances in any others
     center = cython.declare(cython.double[4], [0, 0, 0, 0])
@@ -50,7 +52,7 @@ def assign(
             start = tile * TILE
             n = min(TILE, coords.shape[1] - start)
             for i in range(TILE):
-                least[i], nearest[i] = 1.7e308, 0
+                best[i], best[TILE + i] = 1.7e308, 0
             for d in range(min(dims, 4)):
                 for i in range(n):
                     first[TILE * d + i] = coords[d, start + i]
@@ -64,13 +66,14 @@ def assign(
                         rest[i] = (rest[i] if d > 4 else 0) + (row[i] - value) * (row[i] - value)
                 for d in range(min(dims, 4)):
                     center[d] = centers[d, label]
-                _improve(first, center, rest, label, least, nearest)
+                _improve(first, center, rest, label, best, better)
+                best, better = better, best
             for i in range(n):
-                c = cython.cast(cython.int, nearest[i])
+                c = cython.cast(cython.int, best[TILE + i])
                 labels[start + i], value = c, weights[start + i]
                 total = cython.address(totals[c, 0])
                 total[0] += value
-                total[1] += value * least[i]
+                total[1] += value * best[i]
                 for d in range(dims):
                     total[2 + d] += value * (coords[d, start + i] - centers[d, c])
 
@@ -84,8 +87,8 @@ def _improve(
     center: cython.restrict[cython.p_const_double],
     rest: cython.restrict[cython.p_const_double],
     label: cython.double,
-    least: cython.restrict[cython.p_double],
-    nearest: cython.restrict[cython.p_double],
+    best: cython.restrict[cython.p_const_double],
+    better: cython.restrict[cython.p_double],
 ) -> cython.void:
     """Give a centre the points that it is nearer to. Four dimensions in one vectorised sweep."""
     i: cython.int
@@ -95,8 +98,9 @@ def _improve(
         c: cython.double = tile[128 + i] - center[2]
         d: cython.double = tile[192 + i] - center[3]
         distance: cython.double = a * a + b * b + c * c + d * d + rest[i]
-        nearest[i] = max(nearest[i], label if distance < least[i] else 0.0)  # labels only rise
-        least[i] = min(least[i], distance)
+        least: cython.double = best[i]
+        nearest: cython.double = best[64 + i]
+        better[i], better[64 + i] = min(least, distance), label if distance < least else nearest
 
 
 @cython.cfunc

@@ -104,7 +104,8 @@ def _cluster_for_the_eye(
         pinned = _union(pinned, accents)
         fit = cluster(points, k, options, centers(pinned), progress, enough)
     dithered = options.dither_mode != "none" and survey.ground_shares.sum() < 0.5
-    if dithered and (rounds := tuning.EFFORTS[options.effort].widenings):
+    rounds = round(tuning.EFFORTS[options.effort].widenings * min(tuning.WIDENING_K / k, 1))
+    if dithered and rounds and fit.distortion > 2 * tuning.AMPLE_DISTORTION:
         fit = replace(fit, centers=widen(points, fit.centers, len(pinned), rounds))
     return fit, pinned
 

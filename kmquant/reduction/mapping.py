@@ -81,6 +81,8 @@ def _diffuse(
     if len(plan.grounds):
         rule = tuning.FLAT_RUN, tuning.GLYPH_WIDTH, tuning.GLYPH_TEXTURE
         regions.lock(block, plan.grounds, *rule, classes)
+    if plan.busy < 255:
+        classes |= (classes >= plan.busy) * np.uint8(255)
     if design.fixed:  # an exact match is always chosen
         regions.lock(block, as_words(design.colors), 1, 0, 255, classes)
     if design.alpha:

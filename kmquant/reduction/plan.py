@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Floats, Labels, Words, as_rgba, as_words
-from kmquant.color.spaces import PERCEPTUAL, Space
+from kmquant.color.spaces import KERNEL_RANGE, PERCEPTUAL, Space
 from kmquant.images.scanlines import bit_depth
 from kmquant.options import Options
 from kmquant.reduction import tuning
@@ -22,6 +22,8 @@ DEFLATE_WINDOW = 32768
 
 @dataclass(frozen=True, eq=False)
 class Diffusion:
+    """Distances are in the kernel's units: see `Space.kernel_scale`."""
+
     space: Space
     taps: Table  # shares of the error that go right, down-left, down and down-right
     limit: float  # on the error that is passed down, in each coordinate
@@ -32,6 +34,7 @@ class Diffusion:
     copy_rows: int = 0
     copy_width: int = 0
     run_bits: float = 0.0
+    busy: int = 255  # pixels with this much texture simply get their nearest colour
 
     @property
     def literal_bits(self) -> float:
@@ -73,12 +76,13 @@ def plan_diffusion(
     thrift = 1 - coarseness if thrift is None else thrift
 
     bit_worth = _bit_worth(errors, textures, len(palette)) * thrift
+    bit_worth *= tuning.ALPHA_THRIFT if design.alpha else 1
     typical = max(errors.mean(), bit_worth) ** 0.5
     limit = (style.limit if auto else tuning.DIFFUSION_LIMIT) * typical
     plan = Diffusion(
         space,
         (taps * strength / taps.sum()).astype(np.float32),
-        max(limit, tuning.LEAST_LIMIT, spacing) * unit,
+        min(max(limit, tuning.LEAST_LIMIT, spacing) * unit * space.kernel_scale, KERNEL_RANGE),
         _served_grounds(design, space, entries, tuning.GROUND_ERROR * unit),
         np.arange(len(palette), dtype=np.uint8),
         np.ones(256, np.float32),
@@ -86,7 +90,7 @@ def plan_diffusion(
     if not auto or not thrift:
         return plan
 
-    if len(plan.grounds):
+    if np.isin(sample, plan.grounds).mean() > tuning.GLYPH_AREA:
         ranks = np.bincount(labels, minlength=len(palette))
         ranks[nearest_entries(plan.grounds, palette, space, design.alpha)] = -1
         reach = tuning.GLYPH_STEP * thrift**0.5
@@ -94,11 +98,12 @@ def plan_diffusion(
     effort = tuning.EFFORTS[options.effort]
     return replace(
         plan,
-        weights=(VISIBILITY / (bit_worth * unit**2)).astype(np.float32),
+        weights=(VISIBILITY / (bit_worth * (unit * space.kernel_scale) ** 2)).astype(np.float32),
         per_byte=8 // bit_depth(len(palette)),
         copy_rows=effort.copy_rows,
         copy_width=effort.copy_width,
         run_bits=style.run_bits,
+        busy=effort.busy,
     )
 
 

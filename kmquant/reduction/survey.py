@@ -8,7 +8,7 @@ import numpy as np
 from kmquant.arrays import Bytes, Floats, as_words
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.images import Picture
-from kmquant.options import Options
+from kmquant.options import MAX_COLORS, Options
 from kmquant.reduction import tuning
 from kmquant.reduction.grounds import GroundFinder
 from kmquant.reduction.texture import VISIBILITY, texture
@@ -28,7 +28,11 @@ class Survey:
 def survey(pictures: Iterable[Picture], options: Options) -> Survey:
     """Count the pictures' colours, holding only one picture at a time."""
     tuned = is_tuned(options)
-    counter = Counter(tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS)
+    bins = tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS
+    if tuned and isinstance(pictures, list):
+        share = sum(picture.pixels.size // 4 for picture in pictures) / tuning.ICON_PIXELS
+        bins = max(int(bins * min(share, 1) ** 2), bins // 8, MAX_COLORS)
+    counter = Counter(bins)
     finder = GroundFinder()
     for picture in pictures:
         for frame in as_words(picture.pixels):

@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 
 class Effort(NamedTuple):
-    bins: int  # of the histogram
+    bins: int  # of the histogram, at most
     breaths: int
     tol: float
     widenings: int
     copy_rows: int  # a copy may come from this many rows up,
-    copy_width: int  # and from this many places across
+    copy_width: int  # and from this many places across; the product is a multiple of 16
+    busy: int = 255  # the texture from which pixels are not dithered at all, to save time
 
 
 EFFORTS = {
-    1: Effort(bins=1 << 12, breaths=0, tol=3e-2, widenings=0, copy_rows=1, copy_width=8),
-    2: Effort(bins=1 << 13, breaths=1, tol=2e-2, widenings=1, copy_rows=2, copy_width=16),
-    3: Effort(bins=1 << 14, breaths=3, tol=1e-2, widenings=2, copy_rows=2, copy_width=32),
-    4: Effort(bins=1 << 15, breaths=16, tol=2e-3, widenings=3, copy_rows=4, copy_width=48),
-    5: Effort(bins=1 << 16, breaths=48, tol=5e-4, widenings=4, copy_rows=12, copy_width=80),
+    1: Effort(bins=2048, breaths=0, tol=1e-1, widenings=0, copy_rows=1, copy_width=16, busy=1),
+    2: Effort(bins=4096, breaths=1, tol=5e-2, widenings=1, copy_rows=1, copy_width=32),
+    3: Effort(bins=12288, breaths=3, tol=3e-2, widenings=2, copy_rows=3, copy_width=32),
+    4: Effort(bins=32768, breaths=16, tol=3e-3, widenings=3, copy_rows=4, copy_width=64),
+    5: Effort(bins=65536, breaths=48, tol=5e-4, widenings=4, copy_rows=16, copy_width=96),
 }
 
 # The palette
@@ -30,7 +31,9 @@ CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
-BREATHING_K = 64  # with more colours, a breath costs more and one misplaced centre matters less
+# With more colours than this, breaths and widenings cost more and matter less, so there are fewer.
+BREATHING_K, WIDENING_K = 64, 128
+ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
 AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
 AMPLE_DILUTION = 1.5  # amid flat areas, the rest may have this many times as much
 FEWEST_AMPLE = 32  # a palette this small is never cut
@@ -61,7 +64,8 @@ GROUND_ERROR = 1.5  # a ground further than this from the palette is dithered af
 GLYPH_WIDTH = 48  # what lies between grounds this close is text or a line, and is not dithered;
 GLYPH_TEXTURE = 5  # where it has more contrast than this,
 GLYPH_STEP = 3.3  # it makes do with shades this far apart,
-GLYPH_AXES = (1, 2, 2, 1)  # of much the same hue
+GLYPH_AXES = (1, 2, 2, 1)  # of much the same hue,
+GLYPH_AREA = 0.3  # in an image with this much ground
 
 # Mapping
 
@@ -97,6 +101,7 @@ UNMASKED = 0.12  # and what it cannot
 BIT_WORTH, BIT_WORTH_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
 SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
 LEAST_BIT_WORTH = 0.1  # alone, this leaves a quality of about 91: no visible difference
+ALPHA_THRIFT = 0.55  # icons are smooth and looked at closely, on any ground
 MOST_BIT_WORTH = 2.4  # more smears small print
 DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
 LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth

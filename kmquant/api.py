@@ -34,8 +34,9 @@ def quantize(
     `progress(stage, done, total)` is called during long work, possibly from other threads.
     """
     with blamed_on(source):
-        picture, chosen = _load(source, Options.of(k=k, **options))
-        return Result(picture, reduce_colors(picture, chosen, progress), chosen, *_origin(source))
+        picture, chosen = load_picture(source, Options.of(k=k, **options))
+        picture, rendition = reduce_colors(picture, chosen, progress)
+        return Result(picture, rendition, chosen, *_origin(source))
 
 
 def remap(
@@ -52,7 +53,7 @@ def remap(
     """
     colors = load_palette(palette, k, **options).rgba
     with blamed_on(source):
-        picture, chosen = _load(source, Options.of(k=k, **options))
+        picture, chosen = load_picture(source, Options.of(k=k, **options))
         picture, colors = fit_to_palette(picture, colors, chosen)
         rendition = apply_palette(picture, colors, chosen, progress)
         return Result(picture, rendition, chosen, *_origin(source))
@@ -103,10 +104,11 @@ def blamed_on(source: object) -> Iterator[None]:
 
 def _design_for(pictures: Iterable[Picture], options: Options) -> Palette:
     counted = survey(pictures, options)
-    return Palette(design_palette(counted, choose_k(counted, options), options).colors)
+    return Palette(design_palette(counted, choose_k(counted, options)[0], options).colors)
 
 
-def _load(source: Source, options: Options) -> tuple[Picture, Options]:
+def load_picture(source: Source, options: Options) -> tuple[Picture, Options]:
+    """The prepared picture, and the options with their format settled."""
     picture = read_picture(source, max_pixels=options.max_pixels)
     if options.format is None:
         options = replace(options, format="gif" if picture.format == "gif" else "png")

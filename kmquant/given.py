@@ -1,6 +1,7 @@
 """Telling apart the many ways in which a palette can be given."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image
 
 from kmquant.color.notation import parse_colors, to_rgba
 from kmquant.errors import InputError, OptionError
-from kmquant.images import NotAnImageError, Picture, read_picture
+from kmquant.images import IMAGE_SUFFIXES, NotAnImageError, Picture, read_picture
 from kmquant.swatches import Palette, read_palette
 
 
@@ -38,4 +39,6 @@ def read_image_or_palette(
     try:
         return read_picture(source, max_pixels=max_pixels, draft_pixels=draft_pixels)
     except NotAnImageError:
+        if not isinstance(source, bytes) and Path(source).suffix.lower() in IMAGE_SUFFIXES:
+            raise
         return read_palette(source)

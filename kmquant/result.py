@@ -1,10 +1,11 @@
 """What `quantize` and `remap` return."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-from PIL import Image
+from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
 from kmquant.color.blending import is_opaque, is_soft
@@ -15,6 +16,9 @@ from kmquant.options import Options
 from kmquant.reduction.rendition import Rendition
 from kmquant.report.record import Report
 from kmquant.swatches import Palette
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 @dataclass(frozen=True, eq=False, repr=False)

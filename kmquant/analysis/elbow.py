@@ -53,8 +53,8 @@ def trace(
     done = count(1)
 
     def row(k: int) -> Row:
-        if picture.playback:  # which may set an entry aside
-            rendition = reduce_colors(picture, replace(each, k=k), None)
+        if picture.playback or k == 2:  # which may set an entry aside, or cut soft edges
+            _, rendition = reduce_colors(picture, replace(each, k=k), None)
         else:
             rendition = render(picture, design_palette(counted, k, each), each)
         size = len(rendition.data)

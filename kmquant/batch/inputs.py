@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -76,8 +77,9 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     """Refuse outputs that are inputs, or each other. None and `-` are passed over."""
     files = [path for path in outputs if path not in (None, STREAM) and path]
     places = [os.path.realpath(path).casefold() for path in files]
+    uses = Counter(places)
     for path, place in zip(files, places, strict=True):
-        if places.count(place) > 1:
+        if uses[place] > 1:
             raise OptionError(f"two outputs would both be {path}; give each its own name")
     existing = {known: path for path in files if (known := identity(path))}
     for known in map(identity, inputs if existing else ()):

@@ -77,7 +77,7 @@ def elbow(
 
     source = receive() if input == STREAM else input
     with Bar(quiet) as bar, api.blamed_on(source):
-        picture, chosen = api._load(source, chosen)
+        picture, chosen = api.load_picture(source, chosen)
         found = trace(picture, chosen, max_k, bar)
     for note in () if quiet else picture.notes:
         complain(note, "note")

@@ -4,7 +4,6 @@ After Fritzke's breathing k-means: add some centres, settle, take as many away, 
 """
 
 import math
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -23,7 +22,7 @@ def breathe(points: Points, run: Run, breaths: int, rules: Rules, rng: Random) -
     """Improve a run. Each breath that lowers J counts as one pass."""
     k = len(run.assignment.centers)
     depth = max(DEPTH * (k - rules.pinned), 2.0)
-    rules = replace(rules, drop_empty=False)
+    rules = rules._replace(drop_empty=False)
     for _ in range(breaths if k - rules.pinned > 1 else 0):
         grown = split_worst(points, run.assignment, k + math.ceil(depth), rules.pinned, rng)
         inhaled = descend(points, Run(points.assign(grown)), PASSES_IN, rules).assignment

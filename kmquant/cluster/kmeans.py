@@ -1,8 +1,9 @@
 """k-means as a whole: restarts on coarse bins, breathing for the winner, then the real points."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,8 +24,7 @@ MAX_SCATTER = 0.3  # bins that hold more than this share of J are too coarse to 
 FEW_PASSES = 10  # a run allowed fewer spends them all on the real points
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     """How hard to look for the least distortion."""
 
     restarts: int
@@ -81,7 +81,7 @@ def kmeans(
         start = as_points(init, "init", data.shape[1])
         if len(start) != k:
             raise OptionError(f"init has {len(start)} centres, but k is {k}")
-        rules = replace(_rules(options, search, 0), overshoot=False)
+        rules = _rules(options, search, 0)._replace(overshoot=False)
         run = descend(tiled, Run(tiled.assign(start)), max_iter, rules)
         fit = _as_fit(tiled, [run], run)
     return fit if counted.all() else replace(fit, labels=nearest(data, fit.centers))

@@ -1,7 +1,7 @@
 """Lloyd's algorithm: assign each point to its nearest centre, move each centre to their mean."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ OVERSHOOT = 1.8  # stepping past the mean about halves the passes; 2 would never
 STILL = 1e-8  # centres have stopped when their mean squared step is this share of J
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(NamedTuple):
     """What every pass of one fit obeys."""
 
     tol: float
@@ -84,7 +83,7 @@ def _move(points: Points, before: Assignment, steps: Floats, rules: Rules) -> As
 def _worst_points(points: Points, assignment: Assignment, count: int) -> Floats:
     """Up to `count` distinct points that are served worst; never one that lies on its centre."""
     errors = points.errors(assignment)
-    found = []
+    found: list[Floats] = []
     while len(found) < count and errors.any():
         point = points.coords[:, errors.argmax()]
         errors[(points.coords == point[:, None]).all(axis=0)] = 0

@@ -1,8 +1,7 @@
 """Weighted points, laid out so that neighbours in space are neighbours in memory."""
 
-from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,7 @@ CURVE_DIMS = 4  # the Z-order curve follows at most this many of the widest dime
 CURVE_BITS = 32
 
 
-@dataclass(frozen=True, eq=False)
-class Assignment:
+class Assignment(NamedTuple):
     """Every point given to its nearest centre."""
 
     centers: Floats  # k × D

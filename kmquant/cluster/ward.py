@@ -6,10 +6,8 @@ from numpy.typing import ArrayLike
 from kmquant.arrays import Floats, Labels
 from kmquant.cluster.fit import Fit, as_points, as_weights
 from kmquant.cluster.points import Points, nearest
-from kmquant.kernels import load
+from kmquant.kernels import merging
 from kmquant.options import check_count
-
-kernel = load("merging")  # here, as few runs need it
 
 BINS = 6000  # time is quadratic: this keeps it to a fraction of a second
 IMMOVABLE = 1e100  # a weight that no merge shifts, and that makes a merge of two come last
@@ -54,7 +52,7 @@ def merge(points: Floats, weights: Floats, k: int, pinned: int = 0) -> tuple[Flo
     weights = np.maximum(weights / weights.max(), 1 / IMMOVABLE)
     weights[:pinned] = IMMOVABLE
     pairs, costs = np.empty((len(points) - 1, 2), np.int32), np.empty(len(points) - 1)
-    kernel.ward(points.T.copy(), 1 / weights, pairs, costs)
+    merging.ward(points.T.copy(), 1 / weights, pairs, costs)
     count = max(len(points) - k, np.count_nonzero(costs == 0))  # equal points always merge
     kept, absorbed = pairs[np.argsort(costs, kind="stable")[:count]].T
 

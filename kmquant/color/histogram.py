@@ -30,7 +30,7 @@ class Histogram:
 
     @cached_property
     def opaque(self) -> NDArray[np.bool_]:
-        return self.colors[:, 3] == 255  # type: ignore[no-any-return]
+        return self.colors[:, 3] == 255
 
     @property
     def has_alpha(self) -> bool:

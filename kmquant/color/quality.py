@@ -106,7 +106,7 @@ def _error_maps(wanted: Planes, given: Planes) -> list[Planes]:
     variance = _blur(wanted**2 + given**2) - wanted_mean**2 - given_mean**2
     structure = (_blur(np.square(wanted - given)) - shift) / (variance + STABILITY)
     edges = (1 + abs(given - given_mean)) / (1 + abs(wanted - wanted_mean)) - 1
-    return [shift + structure - shift * structure, edges, -edges]
+    return [shift + structure - shift * structure, edges, -edges]  # type: ignore[list-item]
 
 
 def _blur(planes: Planes) -> Planes:

@@ -84,7 +84,7 @@ class Space:
 
     @cached_property
     def _grey(self) -> Floats:
-        return (self._ends[0] + self._ends[1]) / 2  # type: ignore[no-any-return]
+        return (self._ends[0] + self._ends[1]) / 2
 
     @cached_property
     def _inverse_axes(self) -> Floats:

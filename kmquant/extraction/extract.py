@@ -1,5 +1,7 @@
 """From sources to a palette."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,6 +1,7 @@
 """The two shapes an image takes in memory: full colour on the way in, indexed on the way out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,7 @@ Mask = NDArray[np.bool_]
 INCHES_PER_METRE = 1 / 0.0254
 
 
-@dataclass(frozen=True)
-class Playback:
+class Playback(NamedTuple):
     """How an animation runs."""
 
     durations: tuple[float, ...]  # milliseconds, one a frame

@@ -1,15 +1,13 @@
 """Any source to a picture: the one door for pixels coming in."""
 
+from __future__ import annotations
+
 import io
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib import import_module
-
-import numpy as np
-from PIL import Image
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from kmquant.arrays import Bytes
 from kmquant.errors import InputError, KmquantError
@@ -17,12 +15,14 @@ from kmquant.images.picture import Dpi, Picture
 from kmquant.images.readers.base import File, Reader
 from kmquant.images.readers.buffers import zero_hidden
 from kmquant.images.readers.exif import SIDEWAYS, upright
-from kmquant.images.readers.memory import ArrayReader, ImageReader
 from kmquant.images.readers.srgb import conversion
-from kmquant.images.sniff import HEAD_BYTES, require_format, sniff_format
+from kmquant.images.sniff import HEAD_BYTES, require_format
 from kmquant.limits import MAX_PIXELS
 
-Source = str | os.PathLike[str] | bytes | Image.Image | Bytes
+if TYPE_CHECKING:
+    from PIL import Image
+
+Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Bytes"
 
 # Each is in the module of `readers` named after its format, imported when first needed.
 READERS = {
@@ -40,11 +40,8 @@ READERS = {
 }
 MAX_DPI = 1e6  # more is a damaged field, and would overflow those we write
 
-_borrowing = threading.Lock()
 
-
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """A file's format and its size as stored, before any EXIF turn."""
 
     format: str
@@ -110,16 +107,16 @@ def _upright_dpi(reader: Reader) -> Dpi | None:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[tuple[Reader, str | None]]:
+def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
     """The source's reader and format. Whatever goes wrong inside becomes an InputError."""
     format = None
     try:
-        if isinstance(source, Image.Image):
-            source = _unread_file(source) or source
-        if isinstance(source, Image.Image):
-            yield ImageReader(source), None
-        elif isinstance(source, np.ndarray):
-            yield ArrayReader(source), None
+        if not isinstance(source, str | os.PathLike | bytes):
+            from kmquant.images.readers.memory import in_memory  # a plain PNG needs no Pillow
+
+            source = in_memory(source)
+        if isinstance(source, Reader):
+            yield source, None
         else:
             with _seekable(source) as file:
                 format = require_format(file.read(HEAD_BYTES))
@@ -155,17 +152,3 @@ def _seekable(source: object) -> File:
         return file
     with file:  # a pipe
         return io.BytesIO(file.read())
-
-
-def _unread_file(image: Image.Image) -> bytes | None:
-    """The file behind an image fresh from `Image.open`: read here, it keeps frames and depth."""
-    with _borrowing:
-        file = getattr(image, "fp", None)
-        drafted = getattr(image, "decoderconfig", None)
-        if file is None or image._im is not None or image.tell() or drafted:
-            return None
-        position = file.tell()
-        file.seek(0)
-        data: bytes = file.read()
-        file.seek(position)
-    return data if sniff_format(data) else None

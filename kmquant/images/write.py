@@ -1,17 +1,18 @@
 """The formats that kmquant writes, and what each can hold."""
 
-from dataclasses import dataclass
-from importlib import import_module
-from typing import Literal
+from __future__ import annotations
 
-from PIL import Image
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from kmquant.errors import OptionError, OutputError
 from kmquant.images.picture import Indexed
 
+if TYPE_CHECKING:
+    from PIL import Image
 
-@dataclass(frozen=True)
-class OutputFormat:
+
+class OutputFormat(NamedTuple):
     suffixes: tuple[str, ...]  # the usual one first
     alpha: Literal["full", "binary", "none"]
     animates: bool
@@ -58,6 +59,8 @@ def encode(indexed: Indexed, format: str, effort: int = 3) -> bytes:
 
 def to_pil(indexed: Indexed, frame: int = 0) -> Image.Image:
     """One frame as a Pillow image of mode P, with its transparency and DPI in `info`."""
+    from PIL import Image
+
     image = Image.fromarray(indexed.indices[frame].copy())
     image.putpalette(indexed.palette[:, :3].tobytes())
     if alphas := indexed.palette[:, 3].tobytes().rstrip(b"\xff"):

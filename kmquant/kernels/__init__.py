@@ -14,7 +14,9 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 from kmquant.errors import NotBuiltError
 
 
-def load(name: str) -> ModuleType:
+def __getattr__(name: str) -> ModuleType:
+    if name.startswith("__") or name in ("avx2", "generic"):
+        raise AttributeError(name)
     wide = __cpu_features__.get("AVX2") and not os.environ.get("KMQUANT_NO_AVX2")
     for build in ("avx2", "generic") if wide else ("generic",):
         if find_spec(module := f"{__name__}.{build}.{name}"):
@@ -23,10 +25,3 @@ def load(name: str) -> ModuleType:
         "the compiled kernels are missing; with a C compiler installed, "
         "run `make setup` or `pip install -e .` in the kmquant checkout"
     )
-
-
-centers = load("centers")
-counting = load("counting")
-mapping = load("mapping")
-regions = load("regions")
-splitting = load("splitting")

@@ -217,7 +217,9 @@ class Mapper:
                 was_free = any_free
 
     @cython.cfunc
-    def _begin(self, plan: object, padded: cython.Py_ssize_t, rows: cython.int, across: cython.int):
+    def _begin(
+        self, plan: object, padded: cython.Py_ssize_t, rows: cython.int, across: cython.int
+    ) -> cython.void:
         weights: cython.const[cython.float][::1] = plan.weights
         carry: cython.short = min(plan.taps[0] * 65536, 32767)
         level: cython.int
@@ -545,7 +547,7 @@ class Mapper:
     def _try_literal(
         self, start: cython.Py_ssize_t, rival: cython.int, best: cython.pointer[Path]
     ) -> cython.bint:
-        """Extend the best path by a byte of nearest colours, unless that costs more than `rival`."""
+        """Extend the best path by a byte of nearest colours, unless `rival` costs less."""
         color = cython.declare(cython.float[4])
         error = cython.declare(cython.float[4])
         cost: cython.float = self.literal_price

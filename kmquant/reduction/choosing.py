@@ -8,9 +8,8 @@ import numpy as np
 from kmquant.arrays import as_rgba
 from kmquant.cluster.elbow import LOOKAHEAD, find_knee, sweep
 from kmquant.cluster.points import Points
-from kmquant.color.spaces import space_named
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import _required, least_colors
+from kmquant.reduction.design import least_colors, setting
 from kmquant.reduction.survey import Survey
 
 REACH = 64  # a knee is sought among this many consecutive ks
@@ -40,9 +39,7 @@ def choose(counted: Survey, options: Options, wanted: Iterable[int] = ()) -> Cho
     if not len(histogram):
         return Choice({least: 0.0}, least, least)
 
-    required = _required(histogram, options)
-    space = space_named(options.space_name, histogram.colors, histogram.weights)
-    alpha = histogram.has_alpha or bool((required >> 24 < 255).any())
+    space, alpha, required = setting(histogram, options)
     points = Points.of(space.to_points(histogram.colors, alpha), histogram.weights)
     pinned = space.to_points(as_rgba(required[:least]), alpha)
 

@@ -1,6 +1,7 @@
 """From counted colours to a palette."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +19,11 @@ from kmquant.options import Options
 from kmquant.reduction import tuning
 from kmquant.reduction.accents import lost_accents
 from kmquant.reduction.rounding import in_order, settle
-from kmquant.reduction.widening import widen
 from kmquant.reduction.survey import NO_COLORS, Survey, is_tuned
+from kmquant.reduction.widening import widen
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
+class Design(NamedTuple):
     """A palette, and what mapping needs to know of it."""
 
     colors: Bytes  # k × RGBA
@@ -43,7 +43,6 @@ def design_palette(
 ) -> Design:
     """At most k colours, those that are not opaque first and each group from dark to light."""
     histogram = survey.histogram
-    space = space_named(options.space_name, histogram.colors, histogram.weights)
     if (kept := len(kept_colors(options))) > k:
         raise OptionError(f"{kept} colours are to be kept but k is {k}; raise -k")
     if k < least_colors(survey, options):
@@ -51,8 +50,7 @@ def design_palette(
             f"-k {k} leaves no room for both transparency and colour; "
             "raise -k, or flatten the image with --background COLOR"
         )
-    required = _required(histogram, options)
-    alpha = histogram.has_alpha or bool((required >> 24 < 255).any())
+    space, alpha, required = setting(histogram, options)
 
     if histogram.exact and len(histogram) <= k:
         whole = _union(required, histogram.words)
@@ -114,7 +112,9 @@ def adopt_palette(picture: Picture, colors: Bytes, options: Options) -> Design:
     """A given palette. Only the Mahalanobis space needs a look at the picture's colours."""
     pixels = as_words(picture.pixels).ravel()
     sample = pixels[:: len(pixels) >> 16 | 1].copy()
-    space = space_named(options.space_name, as_rgba(sample).astype(np.float64), 1.0 * (sample > 0))
+    space = space_named(
+        options.space_name, as_rgba(sample).astype(np.float64), np.where(sample, 1.0, 0.0)
+    )
     alpha = not (is_opaque(colors) and is_opaque(picture.pixels))
     return Design(colors, space, alpha, NO_COLORS, fixed=True)
 
@@ -154,6 +154,13 @@ def kept_colors(options: Options) -> Words:
 def _union(*groups: Words) -> Words:
     """The distinct colours, in the order met."""
     return np.array(list(dict.fromkeys(np.concatenate(groups).tolist())), np.uint32)
+
+
+def setting(histogram: Histogram, options: Options) -> tuple[Space, bool, Words]:
+    """The space to cluster in, whether it has alpha, and the colours that the palette must hold."""
+    required = _required(histogram, options)
+    space = space_named(options.space_name, histogram.colors, histogram.weights)
+    return space, histogram.has_alpha or bool((required >> 24 < 255).any()), required
 
 
 def least_colors(survey: Survey, options: Options) -> int:

@@ -1,8 +1,8 @@
 """Giving every pixel its index, in strips whose height depends on the image alone."""
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +23,7 @@ LEAD_ROWS = 6  # rows above a strip that it diffuses first, so that it starts wi
 BAYER_BITS = 3
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(NamedTuple):
     frame: int
     rows: slice
     columns: slice
@@ -38,7 +37,7 @@ def map_pixels(
     progress: Progress | None = None,
 ) -> Bytes:
     """frames × height × width indices. What stands still in an animation keeps its index."""
-    mode = "none" if design.lossless or options.dither_strength == 0 else options.dither_mode
+    mode = _mode(design, options, thrift)
     plan = None
     if mode in ("auto", "diffusion"):
         plan = plan_diffusion(pixels, design, options, thrift)
@@ -74,6 +73,13 @@ def map_pixels(
     return indices
 
 
+def _mode(design: Design, options: Options, thrift: float | None) -> str:
+    untouched = options.dither == "auto" and options.dither_strength is None and thrift is None
+    hasty = untouched and options.effort == 1 and len(design.colors) > tuning.HASTY_COLORS
+    plain = hasty or design.lossless or options.dither_strength == 0
+    return "none" if plain else options.dither_mode
+
+
 def _diffuse(
     mapper: mapping.Mapper, block: Words, lead: int, design: Design, plan: Diffusion
 ) -> Bytes:
@@ -81,8 +87,6 @@ def _diffuse(
     if len(plan.grounds):
         rule = tuning.FLAT_RUN, tuning.GLYPH_WIDTH, tuning.GLYPH_TEXTURE
         regions.lock(block, plan.grounds, *rule, classes)
-    if plan.busy < 255:
-        classes |= (classes >= plan.busy) * np.uint8(255)
     if design.fixed:  # an exact match is always chosen
         regions.lock(block, as_words(design.colors), 1, 0, 255, classes)
     if design.alpha:
@@ -93,8 +97,7 @@ def _diffuse(
     return padded[lead:, :width]
 
 
-@dataclass(frozen=True, eq=False)
-class Change:
+class Change(NamedTuple):
     """The pixels of a frame that must be drawn anew, and a box around them."""
 
     rows: range

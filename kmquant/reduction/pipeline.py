@@ -34,10 +34,15 @@ def prepare(picture: Picture, options: Options) -> Picture:
     return _hardened(picture, options.format.upper()) if transparent else picture
 
 
-def reduce_colors(picture: Picture, options: Options, progress: Progress | None) -> Rendition:
-    """Render a prepared picture with a palette designed for it."""
+def reduce_colors(
+    picture: Picture, options: Options, progress: Progress | None
+) -> tuple[Picture, Rendition]:
+    """Render a prepared picture with a palette designed for it. The picture may gain notes."""
     counted = survey([picture], options)
-    k = choose_k(counted, options)
+    k, notes = choose_k(counted, options)
+    if k == 2 and counted.histogram.clear and counted.histogram.opaque.any():
+        picture = _hardened(picture, "a palette of 2")
+        counted = survey([picture], options)
     if k == MAX_COLORS and picture.playback and not options.classic:
         # An animation stores unchanged pixels as clear, which takes an entry.
         k -= not counted.histogram.clear and len(counted.histogram) > k
@@ -46,7 +51,8 @@ def reduce_colors(picture: Picture, options: Options, progress: Progress | None)
         return design_palette(counted, size, options, progress)
 
     sizes = range(min(max(least_colors(counted, options), 2), k), k + 1)
-    return _finish(picture, design, sizes, options, progress)
+    picture = replace(picture, notes=picture.notes + notes)
+    return picture, _finish(picture, design, sizes, options, progress)
 
 
 def fit_to_palette(picture: Picture, colors: Bytes, options: Options) -> tuple[Picture, Bytes]:
@@ -80,12 +86,14 @@ def apply_palette(
     return _finish(picture, lambda _: design, range(MAX_COLORS, MAX_COLORS + 1), options, progress)
 
 
-def choose_k(counted: Survey, options: Options) -> int:
+def choose_k(counted: Survey, options: Options) -> tuple[int, tuple[str, ...]]:
+    """The number of colours, and a note if it was chosen here."""
     if options.k != "auto":
-        return options.k
+        return int(options.k), ()
     from kmquant.reduction.choosing import choose
 
-    return choose(counted, options).k
+    choice = choose(counted, options)
+    return choice.k, (choice.note,)
 
 
 def _finish(

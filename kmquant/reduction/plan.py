@@ -1,12 +1,12 @@
 """What the diffusion kernel is to weigh against what."""
 
-from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Labels, Words, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
 from kmquant.color.spaces import KERNEL_RANGE, PERCEPTUAL, Space
 from kmquant.images.scanlines import bit_depth
 from kmquant.options import Options
@@ -20,8 +20,7 @@ Table = NDArray[np.float32]
 DEFLATE_WINDOW = 32768
 
 
-@dataclass(frozen=True, eq=False)
-class Diffusion:
+class Diffusion(NamedTuple):
     """Distances are in the kernel's units: see `Space.kernel_scale`."""
 
     space: Space
@@ -34,7 +33,6 @@ class Diffusion:
     copy_rows: int = 0
     copy_width: int = 0
     run_bits: float = 0.0
-    busy: int = 255  # pixels with this much texture simply get their nearest colour
 
     @property
     def literal_bits(self) -> float:
@@ -94,16 +92,14 @@ def plan_diffusion(
         ranks = np.bincount(labels, minlength=len(palette))
         ranks[nearest_entries(plan.grounds, palette, space, design.alpha)] = -1
         reach = tuning.GLYPH_STEP * thrift**0.5
-        plan = replace(plan, glyph_entries=_thinned(design.colors, ranks, reach))
+        plan = plan._replace(glyph_entries=_thinned(design.colors, ranks, reach))
     effort = tuning.EFFORTS[options.effort]
-    return replace(
-        plan,
+    return plan._replace(
         weights=(VISIBILITY / (bit_worth * (unit * space.kernel_scale) ** 2)).astype(np.float32),
         per_byte=8 // bit_depth(len(palette)),
         copy_rows=effort.copy_rows,
         copy_width=effort.copy_width,
         run_bits=style.run_bits,
-        busy=effort.busy,
     )
 
 
@@ -131,7 +127,7 @@ def _served_grounds(design: Design, space: Space, entries: Floats, tolerance: fl
     return grounds[errors.sum(axis=1) <= tolerance**2]
 
 
-def _thinned(colors: Bytes, uses: Labels, reach: float) -> Bytes:
+def _thinned(colors: Bytes, uses: NDArray[np.intp], reach: float) -> Bytes:
     """For each entry a stand-in within `reach`, the most used first. Those marked -1 all stay.
 
     Edges hide error well, and text with a few shades repeats far more than text with many.
@@ -141,7 +137,7 @@ def _thinned(colors: Bytes, uses: Labels, reach: float) -> Bytes:
     distances[kinds[:, None] != kinds] = np.inf
     near = distances <= reach**2
     kept = uses < 0
-    covered = near[kept].any(axis=0)
+    covered = np.asarray(near[kept].any(axis=0))
     for entry in np.argsort(-uses, kind="stable").tolist():
         if not covered[entry]:
             kept[entry] = True

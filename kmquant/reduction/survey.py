@@ -1,7 +1,7 @@
 """Everything that palette design needs to know of one image or of many."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ BAND_PIXELS = 1 << 20
 WEIGHTS = (tuning.SMOOTH_WEIGHT * VISIBILITY).round().astype(np.uint8)
 
 
-@dataclass(frozen=True, eq=False)
-class Survey:
+class Survey(NamedTuple):
     histogram: Histogram
     grounds: Bytes  # N × RGBA: flat colours, the largest first
     ground_shares: Floats

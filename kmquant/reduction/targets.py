@@ -12,7 +12,7 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.color.quality import Judge
 from kmquant.errors import TargetError
 from kmquant.images import Picture
-from kmquant.options import Options
+from kmquant.options import MAX_COLORS, Options
 from kmquant.reduction.design import Design
 from kmquant.reduction.rendition import Rendition, render
 
@@ -69,9 +69,10 @@ class Search:
             )
         found = self._try(most, 0)
         if (shortfall := margin(found)) < 0:
+            remedy = "lower --quality" + (", or raise -k" if most < MAX_COLORS - 1 else "")
             raise TargetError(
                 f"quality {quality:g} is out of reach: {len(found.indexed.palette)} colours give "
-                f"{quality + shortfall:.1f} at best; lower --quality{', or raise -k' * (most < 256)}"
+                f"{quality + shortfall:.1f} at best; {remedy}"
             )
         return self._last_thrift(found, most, 0, AMPLE_THRIFT, margin, QUALITY_SLACK)
 

@@ -26,7 +26,7 @@ def widen(points: Points, centers: Floats, pinned: int, rounds: int) -> Floats:
             misses
         )
         labels = np.concatenate(picks)
-        moves = np.array([np.bincount(labels, weights * row, k) for row in pulls])
+        moves = np.array([np.bincount(labels, weights * row, k) for row in pulls], np.float64)
         moves /= np.maximum(np.bincount(labels, weights, k), 1e-9)
         moves[:, :pinned] = 0
         centers = centers + tuning.WIDENING_STEP * moves.T

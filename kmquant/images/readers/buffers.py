@@ -1,13 +1,17 @@
 """Working on pixels where they lie, so that a large image is held at most twice."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, _imaging
 
 from kmquant.arrays import Bytes
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 STRIP_PIXELS = 1 << 16  # the temporaries of a strip stay in the processor's cache
 LEAST_VISIBLE = 1 << 24  # the least word whose alpha is not 0
@@ -15,6 +19,8 @@ LEAST_VISIBLE = 1 << 24  # the least word whose alpha is not 0
 
 def as_image(array: NDArray[Any], mode: str) -> Image.Image:
     """A Pillow image that reads and writes a contiguous array. RGB takes four bytes a pixel."""
+    from PIL import Image, _imaging
+
     # Image.frombuffer would copy for some modes, and for the rest on the first write.
     size = array.shape[1], array.shape[0]
     core = _imaging.map_buffer(array, size, "raw", 0, (mode, 0, 1))

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from PIL.Image import Transpose
-
 from kmquant.arrays import Bytes
 from kmquant.images.picture import Dpi
 from kmquant.images.readers.buffers import as_image
@@ -15,13 +13,13 @@ from kmquant.images.readers.buffers import as_image
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296
 SHORT, LONG, RATIONAL = 3, 4, 5
 TURNS = {
-    2: Transpose.FLIP_LEFT_RIGHT,
-    3: Transpose.ROTATE_180,
-    4: Transpose.FLIP_TOP_BOTTOM,
-    5: Transpose.TRANSPOSE,
-    6: Transpose.ROTATE_270,
-    7: Transpose.TRANSVERSE,
-    8: Transpose.ROTATE_90,
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
 }
 SIDEWAYS = (5, 6, 7, 8)
 
@@ -64,8 +62,12 @@ def upright(pixels: Bytes, orientation: int) -> Bytes:
     """The frames turned as EXIF asks, in the same memory."""
     if orientation not in TURNS:
         return pixels
+    from PIL.Image import Transpose
+
     frames, height, width, _ = pixels.shape
     turned = pixels.reshape(frames, width, height, 4) if orientation in SIDEWAYS else pixels
     for before, after in zip(pixels, turned, strict=True):
-        as_image(after, "RGBA").paste(as_image(before, "RGBA").transpose(TURNS[orientation]))
+        as_image(after, "RGBA").paste(
+            as_image(before, "RGBA").transpose(Transpose[TURNS[orientation]])
+        )
     return turned

@@ -1,11 +1,9 @@
 """Playing the rectangles of a GIF or APNG into whole frames."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from kmquant.arrays import Bytes
 from kmquant.images.readers.buffers import as_image
@@ -13,8 +11,7 @@ from kmquant.images.readers.buffers import as_image
 Disposal = Literal["keep", "erase", "undo"]
 
 
-@dataclass(frozen=True, eq=False)
-class Layer:
+class Layer(NamedTuple):
     left: int
     top: int
     pixels: Bytes  # height × width × RGBA
@@ -23,6 +20,8 @@ class Layer:
 
 
 def play(layers: Iterable[Layer], frames: int, height: int, width: int) -> Bytes:
+    from PIL import Image
+
     played = np.empty((frames, height, width, 4), np.uint8)
     canvas = np.zeros((height, width, 4), np.uint8)
     for frame, layer in zip(played, layers, strict=True):

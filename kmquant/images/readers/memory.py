@@ -1,5 +1,7 @@
 """Pillow images and arrays."""
 
+import threading
+
 import numpy as np
 from PIL import Image
 
@@ -9,6 +11,30 @@ from kmquant.images.readers import spaces
 from kmquant.images.readers.base import Reader
 from kmquant.images.readers.buffers import as_image, spans
 from kmquant.images.readers.pillow import PillowReader
+from kmquant.images.sniff import sniff_format
+
+_borrowing = threading.Lock()
+
+
+def in_memory(source: object) -> object:
+    """A reader for a Pillow image or an array, or the bytes of its file; else `source` itself."""
+    if isinstance(source, Image.Image):
+        return _unread_file(source) or ImageReader(source)
+    return ArrayReader(source) if isinstance(source, np.ndarray) else source
+
+
+def _unread_file(image: Image.Image) -> bytes | None:
+    """The file behind an image fresh from `Image.open`: read here, it keeps frames and depth."""
+    with _borrowing:
+        file = getattr(image, "fp", None)
+        drafted = getattr(image, "decoderconfig", None)
+        if file is None or image._im is not None or image.tell() or drafted:
+            return None
+        position = file.tell()
+        file.seek(0)
+        data: bytes = file.read()
+        file.seek(position)
+    return data if sniff_format(data) else None
 
 
 class ImageReader(PillowReader):

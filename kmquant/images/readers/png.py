@@ -18,6 +18,7 @@ from kmquant.images.readers.base import CutError, File, Reader, take, unsupporte
 from kmquant.images.readers.buffers import as_image, look_up, opaque, spans, strips, words
 from kmquant.images.readers.icc import model_of, simple_space
 from kmquant.images.readers.layers import Disposal, Layer, play
+from kmquant.kernels import unfiltering
 
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 # By colour type and depth: the Pillow mode to decode to, and its unpacker.
@@ -117,7 +118,9 @@ class PngReader(Reader):
         self.playback = Playback(tuple(durations), self.plays)
 
     def _pixels(self, stream: bytearray, width: int, height: int) -> Bytes:
-        samples = self._unpack(stream, width, height, self.unpacker)
+        samples = self._unfilter(stream, width, height)
+        if samples is None:
+            samples = self._unpack(stream, width, height, self.unpacker)
         if self.table is not None:
             return look_up(self.table, samples)
         if self.kind == GREY:
@@ -149,6 +152,26 @@ class PngReader(Reader):
                 strip[..., :3] = self.levels[samples]
             if self.key is not None:
                 strip[(samples == self.key).all(axis=-1)] = 0
+
+    def _unfilter(self, stream: bytearray, width: int, height: int) -> Bytes | None:
+        """The quick way, for 8-bit colour in a stream of just the right length."""
+        if self.depth != 8 or self.interlaced or self.kind not in (RGB, RGBA):
+            return None
+        channels = 3 if self.kind == RGB else 4
+        size = height * (1 + width * channels)
+        try:
+            lines = deflate.zlib_decompress(stream, size)
+        except deflate.DeflateError:
+            return None
+        if len(lines) != size:
+            raise CutError
+        stream.clear()  # or a large image would be held three times
+        pixels = np.empty((height, width, 4), np.uint8)
+        rows = np.frombuffer(lines, np.uint8).reshape(height, -1)
+        if rows[:, 0].max() > 4:
+            raise ValueError("unknown row filter")
+        unfiltering.unfilter(rows, channels, pixels.reshape(height, -1))
+        return pixels
 
     def _unpack(self, stream: bytearray, width: int, height: int, unpacker: str) -> NDArray[Any]:
         shape = (height, width) if self.kind in (GREY, PALETTE) else (height, width, 4)

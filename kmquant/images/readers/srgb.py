@@ -1,16 +1,20 @@
 """Choosing how decoded pixels become sRGB."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Callable
 from functools import lru_cache, partial
-
-from PIL import Image
+from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
 from kmquant.images.readers.base import Model
 from kmquant.images.readers.buffers import as_image, strips
 from kmquant.images.readers.icc import model_of, simple_space
 from kmquant.images.readers.spaces import Space
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 Step = Callable[[Bytes], None]  # works in place on pixels of any shape
 

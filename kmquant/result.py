@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
-from kmquant.color.blending import is_opaque, is_soft
+from kmquant.color.blending import is_opaque
 from kmquant.errors import OptionError, OutputError
 from kmquant.files import StrPath, write_file
 from kmquant.images import OUTPUT_FORMATS, Picture, encode, to_pil
@@ -75,10 +75,8 @@ class Result:
         if format in (None, self.rendition.format):
             return self.rendition.data
         data = encode(self.rendition.indexed, format, self.options.effort)
-        too_soft = OUTPUT_FORMATS[format].alpha == "binary" and is_soft(self.palette.rgba)
-        if too_soft or len(data) > (self.options.max_bytes or len(data)):
-            cause = "cannot hold its soft edges" if too_soft else "would exceed max_size"
-            raise OutputError(f"{format.upper()} {cause}; quantize again with format={format!r}")
+        if len(data) > (self.options.max_bytes or len(data)):
+            raise OutputError(f"that would exceed max_size; quantize again with format={format!r}")
         return data
 
     def save(self, path: StrPath, *, force: bool = False) -> bool:

@@ -112,7 +112,8 @@ def _error_maps(wanted: Planes, given: Planes) -> list[Planes]:
 def _blur(planes: Planes) -> Planes:
     taps = (GAUSSIAN / GAUSSIAN.sum()).tolist()
     _, height, width = planes.shape
-    padded = np.pad(planes, ((0, 0), (5, 5), (5, 5)))
+    # Mirrored above and below, and black at the sides, as in the ssimulacra2 package.
+    padded = np.pad(np.pad(planes, ((0, 0), (5, 5), (0, 0)), "symmetric"), ((0, 0), (0, 0), (5, 5)))
     rows = taps[5] * padded[:, 5:-5]
     for i in range(5):
         rows += taps[i] * (padded[:, i : i + height] + padded[:, 10 - i : 10 - i + height])

@@ -124,7 +124,6 @@ def lock(
     i: cython.Py_ssize_t
     start: cython.Py_ssize_t
     marked: cython.Py_ssize_t
-    busiest: cython.uchar
 
     with cython.nogil:
         for i in range(colors.shape[0]):
@@ -133,22 +132,35 @@ def lock(
                 slot = (slot + 1) & 4095
             table[slot] = colors[i]
         for y in range(pixels.shape[0]):
-            x, marked = 0, -widest_gap - 1
+            x = marked = 0  # the image's edges bound a glyph as a ground does
             while x < width:
                 start, pixel = x, pixels[y, x]
                 while x < width and pixels[y, x] == pixel:
                     x += 1
-                if x - start < least_run:
+                # Between letters one pixel of ground will do, once a full run has begun the line.
+                near: cython.bint = start - marked <= widest_gap
+                if x - start < least_run and not (near and marked):
                     continue
                 slot = (pixel * golden) >> 20
                 while table[slot] >= 0 and table[slot] != pixel:
                     slot = (slot + 1) & 4095
                 if table[slot] >= 0:
-                    busiest = 0
-                    for i in range(marked if start - marked <= widest_gap else start, start):
-                        busiest = max(busiest, classes[y, i])
-                    for i in range(marked if busiest > edge else start, start):
-                        classes[y, i] = 254 if classes[y, i] > edge else 255
+                    if near:
+                        _mark_glyph(cython.address(classes[y, marked]), start - marked, edge)
                     for i in range(start, x):
                         classes[y, i] = 255
                     marked = x
+            if marked and 0 < width - marked <= widest_gap:
+                _mark_glyph(cython.address(classes[y, marked]), width - marked, edge)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _mark_glyph(gap: cython.p_uchar, width: cython.Py_ssize_t, edge: cython.uchar) -> cython.void:
+    busiest: cython.uchar = 0
+    i: cython.Py_ssize_t
+    for i in range(width):
+        busiest = max(busiest, gap[i])
+    for i in range(width if busiest > edge else 0):
+        gap[i] = 254 if gap[i] > edge else 255

@@ -67,11 +67,12 @@ def plan_diffusion(
     spacing = np.sqrt(_gaps(entries)[labels].mean()) / unit if design.fixed else 0.0
     coarseness = min(spacing / tuning.COARSE_SPACING, 1) ** 2
     taps = np.array(style[:4] if auto else tuning.FLOYD_STEINBERG)
+    thrift = 1 - coarseness if thrift is None else thrift
     strength = options.dither_strength
     if strength is None:
         usual = taps.sum() if auto else tuning.DIFFUSION_STRENGTH
         strength = usual + coarseness * (1 - usual)
-    thrift = 1 - coarseness if thrift is None else thrift
+        strength *= np.interp(thrift, tuning.FADING_THRIFT, [1, 0]) if auto else 1
 
     bit_worth = _bit_worth(errors, textures, len(palette)) * thrift
     bit_worth *= tuning.ALPHA_THRIFT if design.alpha else 1

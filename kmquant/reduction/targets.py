@@ -13,11 +13,12 @@ from kmquant.color.quality import Judge
 from kmquant.errors import TargetError
 from kmquant.images import Picture
 from kmquant.options import MAX_COLORS, Options
+from kmquant.reduction import tuning
 from kmquant.reduction.design import Design
 from kmquant.reduction.rendition import Rendition, render
 
 AMPLE_THRIFT = 1.5  # as far as thrift goes while colours can be given up instead
-UTMOST_THRIFT = 12.0
+UTMOST_THRIFT = tuning.FADING_THRIFT[1]
 THRIFT_STEPS = 9
 QUALITY_SLACK = 0.5  # points over the target that end the search,
 SIZE_SLACK = 0.02  # and the share of the budget that may go unspent

@@ -106,6 +106,7 @@ ALPHA_THRIFT = 0.55  # icons are smooth and looked at closely, on any ground
 MOST_BIT_WORTH = 2.4  # more smears small print
 DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
 LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth
+FADING_THRIFT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 LITERAL_BITS = {1: 6.5, 2: 5.0, 4: 5.0, 8: 5.0}  # by pixels in a byte
 COPY_BITS = 7.0, 0.8  # a constant, and so much for each bit of the distance
 STILL_LEVELS = 2  # in an animation, a pixel that changes no more than this is left as it was

@@ -1,0 +1,118 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pictures import SAMPLES, noise, photo
+from scipy import ndimage
+
+import kmquant
+from kmquant.arrays import as_words
+from kmquant.color.histogram import Counter
+from kmquant.images import Indexed, encode, read_picture
+from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
+from kmquant.images.writers.png import assemble, chunk
+from kmquant.reduction.texture import sample_texture, texture
+
+
+def test_a_histogram_that_fits_is_exact():
+    pixels = noise(50, 50, 4) // 64 * 85
+    pixels[pixels[..., 3] == 0] = 0
+    counter = Counter(1000)
+    counter.add(as_words(pixels))
+    histogram = counter.histogram()
+    words, counts = np.unique(as_words(pixels), return_counts=True)
+    assert histogram.exact
+    assert histogram.clear == counts[0]
+    order = histogram.words.argsort()
+    assert (histogram.words[order] == words[1:]).all()
+    assert (histogram.weights[order] == counts[1:]).all()
+
+
+def test_a_histogram_that_overflows_keeps_its_sums_and_opaque_pixels_apart():
+    pixels = noise(200, 200, 4)
+    pixels[..., 3] |= 0xFC
+    counter = Counter(300)
+    counter.add(as_words(pixels))
+    histogram = counter.histogram()
+    assert not histogram.exact
+    assert 100 < len(histogram) <= 300
+    np.testing.assert_allclose(histogram.weights @ histogram.colors, pixels.sum(axis=(0, 1)))
+    assert histogram.weights[histogram.opaque].sum() == (pixels[..., 3] == 255).sum()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (40, 33)])
+def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
+    pixels = noise(*shape, 4) // 3
+    light = np.pad(np.sqrt(pixels[..., :3].astype(int) ** 2 @ [4, 11, 1]).astype(int), 2, "edge")
+    steps = [
+        ndimage.convolve(
+            abs(np.roll(light, way, (0, 1)) - np.roll(light, -way, (0, 1))), np.ones((3, 3))
+        )
+        for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+    ]
+    expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) / 32)[2:-2, 2:-2] / 27
+    found = texture(as_words(pixels))
+    assert abs(found - expected).max() < 1.001
+    assert (sample_texture(as_words(pixels)[None], found.size)[1] == found.ravel()).all()
+
+
+def test_diffusion_is_floyd_and_steinbergs():
+    pixels = photo(60, 40)[..., 1].clip(1, 254)  # an exact match would pass no error on
+    chosen = kmquant.remap(pixels, "#000,#fff", dither="diffusion", space="srgb").indices
+    wanted = np.pad(pixels.astype(float), 1)
+    for y, x in np.ndindex(pixels.shape):
+        error = wanted[y + 1, x + 1] - 255.0 * chosen[y, x]
+        assert abs(error) < 128  # the nearer of the two, but for rounding
+        wanted[y + 1, x + 2] += error * 7 / 16
+        wanted[y + 2, x : x + 3] += error * np.array([3, 5, 1]) / 16
+
+
+@pytest.mark.parametrize("kind", [NONE, SUB, UP, PAETH])
+@pytest.mark.parametrize("shape", [(1, 5), (5, 1), (30, 41)])
+def test_each_row_filter_decodes(kind, shape):
+    indexed = Indexed(
+        noise(*shape, 1)[None, ..., 0], noise(1, 256, 4)[0] | np.uint8([0, 0, 0, 255])
+    )
+    stream = bytes(_compress(indexed.indices[0], kind, 6))
+    data = assemble(indexed, indexed.palette, [chunk(b"IDAT", stream)])
+    assert (read_picture(data).pixels == indexed.palette[indexed.indices]).all()
+
+
+def test_a_filter_is_used_where_it_wins():
+    greys = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 4, axis=1) | np.uint8([0, 0, 0, 255])
+    indices = np.ascontiguousarray(photo(600, 400)[None, ..., 1])
+    unfiltered = len(_compress(indices[0], NONE, 7))
+    assert len(encode(Indexed(indices, greys), "png")) < 0.9 * unfiltered
+
+
+def test_the_avx2_and_generic_builds_give_the_same_bytes():
+    script = (
+        "import hashlib, sys, kmquant\n"
+        "for path in sys.argv[1:]:\n"
+        "  for options in {}, {'k': 13}, {'k': 9, 'classic': True}, {'dither': 'ordered'}:\n"
+        "    print(hashlib.md5(kmquant.quantize(path, **options).to_bytes()).hexdigest())"
+    )
+    command = [sys.executable, "-c", script, SAMPLES / "photo.png", SAMPLES / "logo.png"]
+    wide, generic = (
+        subprocess.check_output(command, env=os.environ | {"KMQUANT_NO_AVX2": flag})
+        for flag in ("", "1")
+    )
+    assert wide == generic
+    assert len(wide.split()) == 8
+
+
+def test_unbuilt_kernels_get_one_line_that_says_what_to_do(tmp_path):
+    source = Path(kmquant.__file__).parent
+    shutil.copytree(source, tmp_path / "kmquant", ignore=shutil.ignore_patterns("*.so", "*.pyd"))
+    # Without site, so that an editable install cannot supply the binaries.
+    command = [sys.executable, "-S", "-m", "kmquant", "compress", SAMPLES / "bird.png", "--dry-run"]
+    path = os.pathsep.join([str(tmp_path), str(Path(np.__file__).parents[1])])
+    environment = os.environ | {"PYTHONPATH": path}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
+    assert "make setup" in done.stderr

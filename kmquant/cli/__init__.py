@@ -7,13 +7,16 @@ import sys
 from importlib import import_module
 from typing import Any
 
-import click
+try:
+    import click
 
-from kmquant import __version__
-from kmquant.cli.help import Command
-from kmquant.cli.process import INTERRUPTED, own_process
-from kmquant.cli.terminal import complain
-from kmquant.errors import KmquantError, OptionError
+    from kmquant import __version__
+    from kmquant.cli.help import Command
+    from kmquant.cli.process import INTERRUPTED, own_process
+    from kmquant.cli.terminal import complain
+    from kmquant.errors import KmquantError, OptionError
+except KeyboardInterrupt:  # these take long enough for Ctrl-C to land in them
+    sys.exit(130)
 
 # Each is the click command of the same name, in the module of the same name.
 COMMANDS = {

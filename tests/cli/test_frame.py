@@ -41,6 +41,24 @@ def test_one_image_loads_nothing_that_only_batches_need():
     assert not {"tqdm", "json", "csv", "multiprocessing", "matplotlib"} & modules
 
 
+@pytest.mark.parametrize("module", ["click", "kmquant.cli.compress", "numpy"])
+def test_ctrl_c_during_an_import_is_quiet(module):
+    script = f"""
+import sys
+
+class Interrupting:
+    def find_spec(self, name, *rest):
+        if name == {module!r}:
+            raise KeyboardInterrupt
+
+sys.meta_path.insert(0, Interrupting())
+from kmquant.cli import main
+main(["compress", "a.png"])
+"""
+    process = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (process.returncode, process.stderr) == (130, b"")
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_ends_in_examples(command):
     last = run(command, "--help").stdout.strip().split("\n\n")[-1]

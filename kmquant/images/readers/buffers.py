@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, as_words
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -27,11 +27,6 @@ def as_image(array: NDArray[Any], mode: str) -> Image.Image:
     return Image.new(mode, (0, 0))._new(core)
 
 
-def words(pixels: Bytes) -> NDArray[np.uint32]:
-    """A view with one word a pixel, whose highest byte is alpha."""
-    return pixels.view("<u4")[..., 0]
-
-
 def spans(count: int, pixels_each: int = 1) -> Iterator[slice]:
     """Cut `count` rows or pixels into strips."""
     step = max(1, STRIP_PIXELS // max(1, pixels_each))
@@ -46,10 +41,10 @@ def strips(pixels: Bytes) -> Iterator[Bytes]:
 
 def look_up(table: Bytes, indices: NDArray[Any]) -> Bytes:
     """The RGBA entry for each index. Past the table's end is black, as in browsers."""
-    entries = np.append(words(table), np.array([0xFF000000], "<u4"))
+    entries = np.append(as_words(table), np.array([0xFF000000], "<u4"))
     pixels = np.empty((*indices.shape, 4), np.uint8)
     for rows in spans(*indices.shape):
-        entries.take(indices[rows], out=words(pixels[rows]), mode="clip")
+        entries.take(indices[rows], out=as_words(pixels[rows]), mode="clip")
     return pixels
 
 
@@ -62,6 +57,6 @@ def opaque(colors: Bytes) -> Bytes:
 
 def zero_hidden(pixels: Bytes) -> None:
     """Make every clear pixel (0, 0, 0, 0)."""
-    if words(pixels).min() < LEAST_VISIBLE:
-        for strip in map(words, strips(pixels)):
+    if as_words(pixels).min() < LEAST_VISIBLE:
+        for strip in map(as_words, strips(pixels)):
             strip *= strip >= LEAST_VISIBLE

@@ -1,5 +1,6 @@
-"""PNG and APNG. Pillow inflates and unfilters; its own plugin is passed over because it skips
-the pixels' checksums, misplaces colour keys, blends frames wrongly and caps profiles at 1 MiB."""
+"""PNG and APNG. Plain 8-bit RGB and RGBA go through libdeflate and a kernel; Pillow's decoder
+inflates and unfilters the rest. Pillow's plugin is passed over because it skips the pixels'
+checksums, misplaces colour keys, blends frames wrongly and caps profiles at 1 MiB."""
 
 import struct
 import zlib
@@ -11,11 +12,11 @@ import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, as_words
 from kmquant.images.picture import INCHES_PER_METRE, Playback
 from kmquant.images.readers import exif, spaces
 from kmquant.images.readers.base import CutError, File, Reader, take, unsupported
-from kmquant.images.readers.buffers import as_image, look_up, opaque, spans, strips, words
+from kmquant.images.readers.buffers import as_image, look_up, opaque, spans, strips
 from kmquant.images.readers.icc import model_of, simple_space
 from kmquant.images.readers.layers import Disposal, Layer, play
 from kmquant.kernels import unfiltering
@@ -128,8 +129,8 @@ class PngReader(Reader):
         if self.depth == 16 and not (self.key is None and self.levels is None):
             self._refine(samples, stream)
         elif self.key is not None:
-            (key,) = words(opaque(self.key[None].astype(np.uint8)))
-            for strip in map(words, strips(samples)):
+            (key,) = as_words(opaque(self.key[None].astype(np.uint8)))
+            for strip in map(as_words, strips(samples)):
                 strip *= strip != key
         return samples
 
@@ -178,7 +179,7 @@ class PngReader(Reader):
         samples = np.empty(shape, "<u2" if self.mode == "I;16" else np.uint8)
         # Pillow is content with a stream that ends early. The pixel that comes last is in this
         # corner, interlaced or not; if it keeps two different marks, it was never written.
-        corner = samples[-2:, -2:] if samples.ndim == 2 else words(samples)[-2:, -2:]
+        corner = samples[-2:, -2:] if samples.ndim == 2 else as_words(samples)[-2:, -2:]
         unwritten = np.ones(corner.shape, bool)
         for mark in (0xA5, 0x5A):
             corner[:] = mark

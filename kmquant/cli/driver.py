@@ -17,11 +17,13 @@ from kmquant.batch.work import Wishes
 from kmquant.cli.listing import Listing
 from kmquant.cli.options import library_options
 from kmquant.cli.progress import Bar
-from kmquant.cli.terminal import check_binary_stdout, receive, send
+from kmquant.cli.terminal import check_binary_stdout, complain, receive, send
+from kmquant.color.notation import parse_color
 from kmquant.errors import InputError, OptionError
 from kmquant.files import read_file, unreadable, write_file
-from kmquant.options import MAX_COLORS
+from kmquant.options import MAX_COLORS, Options
 from kmquant.report.terminal import Totals
+from kmquant.swatches import Palette
 
 
 def drive(
@@ -71,7 +73,11 @@ def drive(
 
     with Bar(quiet) as bar:
         if palette is not None:
-            request = request._replace(palette=api.load_palette(palette, **options))
+            given = api.load_palette(palette, **options)
+            request = request._replace(palette=given)
+            if not quiet:
+                with bar.aside():
+                    _note_idle_options(given, Options.of(**options), counted="k" in options)
         elif shared_palette:
             request = request._replace(palette=common_palette(jobs, request, bar))
         if palette_file and found.several and request.palette:
@@ -94,6 +100,16 @@ def drive(
         write_file(report_file.path, report_file.to_bytes(), force=force)
     if listing.totals.statuses["failed"]:
         sys.exit(1)
+
+
+def _note_idle_options(palette: Palette, options: Options, counted: bool) -> None:
+    """-k and --keep steer clustering, which a palette that is listed never goes through."""
+    if counted and isinstance(options.k, int) and len(palette) > options.k:
+        complain("the palette is used whole, so -k has no effect", "note")
+    entries = palette.rgba.tolist()
+    for color in options.keep:
+        if list(parse_color(str(color))) not in entries:
+            complain(f"the palette is used as it is, so --keep {color} has no effect", "note")
 
 
 def _find(inputs: tuple[str, ...], files_from: str | None, output: str | None) -> Found:

@@ -114,6 +114,9 @@ def _clustering(report: Report, style: Style) -> list[str]:
     history, stop = report.distortion_history, STOPS.get(str(report.stop_reason), "")
     if report.stop_reason in ("exact", "fixed"):
         return _row("Clustering", _words(stop), style)
+    if report.stop_reason == "merged":  # which has no restarts or passes
+        merged = f"hierarchical, to a distortion of {_figure(history[-1])} in {report.space} space"
+        return _row("Clustering", _words(merged), style)
     ends = report.restart_distortions
     results = [_figure(end) for end in ends]
     results[ends.index(min(ends))] += " (best)" * (len(ends) > 1)

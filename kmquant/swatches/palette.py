@@ -85,7 +85,7 @@ class Palette:
         if form.max_colors and len(self) > form.max_colors:
             raise OutputError(
                 f"{form.suffix} ({form.label}) holds at most {form.max_colors} colours, "
-                f"not {len(self)}; ask for fewer with -k, or use .json"
+                f"not {len(self)}; use .json or .css, or a smaller palette"
             )
         if not (form.alpha or self.opaque):
             raise OutputError(

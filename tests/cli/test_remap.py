@@ -59,3 +59,18 @@ def test_shared_palette_is_one_table_despite_a_bad_file_and_a_resume():
 
 def test_shared_palette_of_nothing_readable():
     assert statuses(compress("a.png", "b.png", "--shared-palette", status=1)) == ["failed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("palette", "option", "noted"),
+    [
+        ("#000,#fff,red", "-k2", True),
+        ("#000,#fff", "--keep=red", True),
+        ("#000,red", "--keep=red", False),
+        ("a.png", "-k2", False),
+        ("a.png", "--keep=red", False),
+    ],
+)
+def test_an_option_that_a_fixed_palette_overrules_is_noted(palette, option, noted):
+    result = run("remap", noise("a.png"), "--palette", palette, option)
+    assert (result.exit_code, "has no effect" in result.stderr) == (0, noted)

@@ -54,6 +54,12 @@ def test_lossless_page_has_no_history():
     assert "lossless" in text and "history" not in text
 
 
+def test_hierarchical_page_has_no_restarts_or_passes():
+    text = page(replace(REPORT, stop_reason="merged", distortion_history=[50.5]), Style())
+    assert "hierarchical, to a distortion of 50.5" in text
+    assert "Restarts" not in text and "pass" not in text
+
+
 def test_line_and_totals():
     assert line(REPORT, Style()) == "written   a.png → b.png  40 KB → 5 KB (-87.5%)  (mind this)"
     totals = Totals(passed_over=1)

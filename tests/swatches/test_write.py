@@ -99,8 +99,9 @@ def test_the_zip_holds_no_date():
 @pytest.mark.parametrize(("name", "limit"), [("swatches", 30), ("txt", 96), ("act", 256)])
 def test_too_many_colours_are_refused(name, limit):
     assert len(read_palette(Palette(np.ones((limit, 3))).to_bytes(name))) == limit
-    with pytest.raises(OutputError, match=f"at most {limit} colours, not {limit + 1}"):
+    with pytest.raises(OutputError, match=f"at most {limit} colours, not {limit + 1}") as refusal:
         Palette(np.ones((limit + 1, 3))).to_bytes(name)
+    assert "-k" not in str(refusal.value)  # which does nothing to a palette file
 
 
 @pytest.mark.parametrize("name", ["gpl", "ase", "aco", "act", "pal"])

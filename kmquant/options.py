@@ -58,6 +58,12 @@ class Options:
         return cls(**options)
 
     def __post_init__(self) -> None:
+        for option in fields(self):  # NumPy's integers overflow, and Random refuses them
+            value = getattr(self, option.name)
+            if isinstance(value, Integral) and not isinstance(value, int):
+                object.__setattr__(self, option.name, int(value))
+        if self.keep is None or isinstance(self.keep, str):
+            object.__setattr__(self, "keep", [self.keep] if self.keep else ())
         for name, choices in CHOICES.items():
             value = getattr(self, name)
             if value not in (*choices, getattr(Options, name)):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
-from kmquant.color.blending import is_opaque
+from kmquant.color.blending import is_opaque, is_soft
 from kmquant.errors import OptionError, OutputError
 from kmquant.files import StrPath, write_file
 from kmquant.images import OUTPUT_FORMATS, Picture, encode, to_pil
@@ -46,7 +46,10 @@ class Result:
     def report(self) -> Report:
         frames, height, width, _ = self.picture.pixels.shape
         design = self.rendition.design
-        fit, alone = design.fit, [] if design.fixed else [0.0]
+        fit, unclustered = design.fit, [] if design.fixed else [0.0]
+        notes = list(self.picture.notes)
+        if design.alpha and not is_soft(self.palette.rgba) and is_soft(self.picture.pixels):
+            notes.append("soft edges were cut, as the palette is so small; raise -k")
         return Report(
             input=self.input,
             format=self.rendition.format,
@@ -59,11 +62,11 @@ class Result:
             output_bytes=len(self.rendition.data),
             raw_bits=(8 if self.picture.grey else 24) + 8 * (not is_opaque(self.picture.pixels)),
             mse=self.rendition.mse,
-            distortion_history=fit.history if fit else alone,
-            restart_distortions=fit.restart_distortions if fit else alone,
+            distortion_history=fit.history if fit else unclustered,
+            restart_distortions=fit.restart_distortions if fit else unclustered,
             stop_reason=fit.stop_reason if fit else "fixed" if design.fixed else "exact",
             space=design.space.name,
-            notes=list(self.picture.notes),
+            notes=notes,
         )
 
     def to_pil(self, frame: int = 0) -> Image.Image:

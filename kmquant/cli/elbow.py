@@ -59,7 +59,7 @@ def elbow(
     """Chart distortion and file size against k, and find the knee that -k auto takes.
 
     INPUT is one image, or - for standard input. Each size is that of the file that compress
-    writes with the same options.
+    writes with the same options; above 12 megapixels, an estimate of it.
     """
     from kmquant import api
     from kmquant.analysis.elbow import trace
@@ -85,7 +85,13 @@ def elbow(
     if as_json:
         curve = [asdict(row) for row in rows]
         say_json(
-            {"curve": curve, "knee": choice.knee, "auto": choice.k, "space": chosen.space_name}
+            {
+                "curve": curve,
+                "knee": choice.knee,
+                "auto": choice.k,
+                "space": chosen.space_name,
+                "estimated": found.estimated,
+            }
         )
     elif not quiet:
         say(_table(found))
@@ -97,7 +103,12 @@ def elbow(
 
 def _table(found: "Elbow") -> str:
     paint, choice = style().paint, found.choice
-    lines = [paint(f"{'k':>4}  {'distortion':>12}  {'file size':>10}", "dim")]
+    lines = [
+        paint(
+            f"{'k':>4}  {'distortion':>12}  {'estimate' if found.estimated else 'file size':>10}",
+            "dim",
+        )
+    ]
     for row in found.rows:
         line = f"{row.k:>4}  {row.distortion:>12,.3f}  {size_text(row.output_bytes):>10}"
         mark = "knee" if choice.knee else "fallback"

@@ -72,7 +72,8 @@ def kmeans(
         seed=seed,
         effort=effort,
     )
-    search = Search.thorough(k, effort)
+    k, max_iter = int(k), options.max_iter
+    search = Search.thorough(k, options.effort)
     counted = masses > 0
     tiled = Points.of(data, masses) if counted.all() else Points.of(data[counted], masses[counted])
     if isinstance(init, str):

@@ -45,7 +45,7 @@ class Counter:
     """Adds up pixels, from any number of images, in at most `limit` bins."""
 
     def __init__(self, limit: int) -> None:
-        self._table = counting.Counter(limit)
+        self._table = counting.Table(limit)
         self._clear = 0
 
     def add(self, pixels: Words, classes: Bytes | None = None, weights: Bytes = _LEVELS) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, Floats, as_words
 from kmquant.color.blending import flatten
 from kmquant.color.oklab import to_linear
 
 Planes = NDArray[np.float32]
 
-TILE, TILES = 512, 8  # a larger image is judged by this many evenly spread tiles
+TILE, TILES = 512, 16  # a larger image is judged by about this many tiles
 SCALES, SMALLEST = 6, 8
 STABILITY = 0.0009
 OPSIN = ((0.30, 0.622, 0.078), (0.23, 0.692, 0.078), (0.2434227, 0.2047674, 0.5518099))
@@ -31,20 +31,7 @@ class Judge:
     """Scores renderings of frames × height × width × RGBA pixels."""
 
     def __init__(self, pixels: Bytes) -> None:
-        frames, height, width, _ = pixels.shape
-        tall, wide = (height, width) if height * width <= TILES * TILE**2 else (TILE, TILE)
-        tall, wide = min(tall, height), min(wide, width)
-        boxes = [
-            (frame, slice(top, top + tall), slice(left, left + wide))
-            for frame in range(frames)
-            for top in range(0, height - tall + 1, tall)
-            for left in range(0, width - wide + 1, wide)
-        ]
-        count = min(len(boxes), TILES * TILE**2 // (tall * wide))
-        # Steps of the golden ratio, so that the sample does not fall in one column.
-        self._boxes = boxes if count == len(boxes) else [
-            boxes[int(i * 0.618034 % 1 * len(boxes))] for i in range(1, count + 1)
-        ]  # fmt: skip
+        self._boxes, self._shares = _choose_tiles(pixels)
         sample = self._sample(pixels)
         self._grounds = [(0, 0, 0)] + [(255, 255, 255)] * bool(sample[..., 3].min() < 255)
         self._originals = [list(_pyramid(flatten(sample, ground))) for ground in self._grounds]
@@ -53,7 +40,7 @@ class Judge:
         """With transparency, the mean of the scores over black and over white."""
         sample = self._sample(indices)
         scores = [
-            _score(original, list(_pyramid(flatten(palette, ground)[sample])))
+            _score(original, list(_pyramid(flatten(palette, ground)[sample])), self._shares)
             for ground, original in zip(self._grounds, self._originals, strict=True)
         ]
         return sum(scores) / len(scores)
@@ -63,6 +50,34 @@ class Judge:
         for axis in (1, 2):  # the metric knows nothing under 8 pixels a side
             tiles = tiles.repeat(-(-SMALLEST // tiles.shape[axis]), axis)
         return tiles
+
+
+def _choose_tiles(pixels: Bytes) -> tuple[list[tuple[int, slice, slice]], Floats]:
+    """Tiles, and the share of the image that each stands for.
+
+    Blank ones have no error to find, so tiles are drawn by how much they hold.
+    """
+    frames, height, width, _ = pixels.shape
+    whole = height * width <= TILES * TILE**2
+    tall, wide = (height, width) if whole else (min(height, TILE), min(width, TILE))
+    boxes = [
+        (frame, slice(top, top + tall), slice(left, left + wide))
+        for frame in range(frames)
+        for top in np.linspace(0, height - tall, -(-height // tall), dtype=int)
+        for left in np.linspace(0, width - wide, -(-width // wide), dtype=int)
+    ]
+    count = TILES * TILE**2 // (tall * wide)
+    if len(boxes) <= count:
+        return boxes, np.full(len(boxes), 1 / len(boxes))
+    spots = (as_words(pixels)[box][::4, ::4].ravel() for box in boxes)
+    busy = np.array([0.003 + np.mean(spot != np.roll(spot, 1)) ** 0.5 for spot in spots])
+    order = np.argsort(busy, kind="stable")
+    marks = (np.arange(count) + 0.5) * busy.sum() / count
+    drawn, times = np.unique(
+        order[np.searchsorted(np.cumsum(busy[order]), marks)], return_counts=True
+    )
+    # Each stands for its share of the content; the rest of the image counts as blank.
+    return [boxes[i] for i in drawn], times / count * busy.mean() / busy[drawn]
 
 
 def _pyramid(tiles: Bytes) -> Iterator[list[Planes]]:
@@ -83,7 +98,7 @@ def _pyramid(tiles: Bytes) -> Iterator[list[Planes]]:
         light = (light[..., ::2] + light[..., 1::2]) / 4
 
 
-def _score(original: list[list[Planes]], rendered: list[list[Planes]]) -> float:
+def _score(original: list[list[Planes]], rendered: list[list[Planes]], shares: Floats) -> float:
     total = 0.0
     for channel in range(3):
         for scale, (wanted, given) in enumerate(zip(original, rendered, strict=True)):
@@ -92,8 +107,9 @@ def _score(original: list[list[Planes]], rendered: list[list[Planes]]) -> float:
             maps = _error_maps(wanted[channel], given[channel]) if weights else []
             for term, weight in weights.items():
                 errors = maps[term % 3].clip(0)
-                norm = errors.mean() if term < 3 else np.square(errors * errors).mean() ** 0.25
-                total += weight * float(norm)
+                power = 1 if term < 3 else 4
+                means = (errors if term < 3 else np.square(errors * errors)).mean(axis=(1, 2))
+                total += weight * float((means * shares).sum()) ** (1 / power)
     total *= 0.9562383
     total = 2.3267656 * total - 0.020884521 * total**2 + 6.2484966e-05 * total**3
     return 100 - 10 * float(total**0.62763365)

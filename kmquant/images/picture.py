@@ -32,6 +32,7 @@ class Picture:
     grey: bool = False  # the source had one colour channel
     table: Bytes | None = None  # n × RGBA: the source's own palette, if it was indexed
     notes: tuple[str, ...] = ()  # what the user should know, such as an ignored profile
+    uncut: Bytes | None = None  # the pixels before their soft edges were cut, if they were
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 @cython.final
 @cython.cclass
-class Counter:
+class Table:
     """A hash table of at most `limit` colour bins, which coarsen by a bit whenever they overflow.
 
     Each bin sums its pixels' weights and channels, so its mean is exact however coarse it gets.

@@ -14,7 +14,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
 
-GLYPH = cython.declare(cython.int, 254)  # a pixel's class: its texture, this, or 255 for "nearest"
+GLYPH = cython.declare(cython.int, 254)  # from this class on, a pixel is locked: see `regions`
 RUNS = cython.declare(cython.int, 16)  # lanes that repeat a byte; they follow the copy lanes
 MARGIN = cython.declare(cython.int, 4)  # locked bytes that a search includes on either side
 
@@ -83,7 +83,9 @@ class Mapper:
     run_price: cython.int
     levels: Level[256]  # by class
     wishes: cython.pointer[Wish]
-    classes: cython.p_uchar  # with GLYPH for all that are locked, and 255 for padding
+    marks: (
+        cython.p_uchar
+    )  # the row's classes, with GLYPH for all that are locked, and 255 for padding
     chosen: cython.p_uchar
     sources: cython.short[:, :, ::1]  # colours above: place in byte × 4 × (byte, row slot)
     run_colors: cython.short[512]  # place in byte × 4 × run lane
@@ -180,7 +182,7 @@ class Mapper:
         marks: cython.uchar[::1] = np.full(out.shape[1], 255, np.uint8)
         errors: cython.float[:, ::1] = np.zeros((width + 2, 4), np.float32)
         self.wishes = cython.cast(cython.pointer[Wish], cython.address(wishes[0, 0]))
-        self.classes = cython.address(marks[0])
+        self.marks = cython.address(marks[0])
         y: cython.Py_ssize_t
         x: cython.Py_ssize_t
         first: cython.Py_ssize_t
@@ -364,7 +366,7 @@ class Mapper:
         wish: cython.pointer[Wish] = self.wishes + x
         color = cython.declare(cython.float[4])
         c: cython.int
-        if self.classes[x] == GLYPH:
+        if self.marks[x] == GLYPH:
             for c in range(4):
                 wish.color[c] = self.palette[4 * self.chosen[x] + c]
             wish.weight, wish.alpha_weight, wish.carry, wish.alpha_carry = EXACT, 1, 0, 0
@@ -375,7 +377,7 @@ class Mapper:
             color[c] = _clamp(color[c], self.lows[c], self.highs[c]) + above[c]
         for c in range(4):
             wish.color[c] = color[c]
-        wish.weight, wish.alpha_weight = self.levels[self.classes[x]].weight, 1
+        wish.weight, wish.alpha_weight = self.levels[self.marks[x]].weight, 1
         wish.carry = wish.alpha_carry = carry
         if pixel >> 24 == 255:
             wish.color[3], wish.alpha_weight, wish.alpha_carry = opaque, EXACT, 0
@@ -402,7 +404,7 @@ class Mapper:
         for c in range(8):
             row[c] = 0
         for x in range(width):
-            if self.classes[x] < GLYPH:
+            if self.marks[x] < GLYPH:
                 self._leave(self.wishes + x, self.chosen[x], error)
             else:
                 error[0] = error[1] = error[2] = error[3] = 0
@@ -487,7 +489,7 @@ class Mapper:
     def _next_span(self, width: cython.Py_ssize_t, end: cython.p_Py_ssize_t) -> cython.Py_ssize_t:
         """The next bytes from `end` on that hold free pixels. Returns the first; moves `end`."""
         x: cython.Py_ssize_t = end[0] * self.per_byte
-        while x < width and self.classes[x] >= GLYPH:
+        while x < width and self.marks[x] >= GLYPH:
             x += 1
         if x >= width:
             return end[0]
@@ -495,7 +497,7 @@ class Mapper:
         gap: cython.Py_ssize_t = (2 * MARGIN + 2) * self.per_byte
         free: cython.Py_ssize_t = x
         while x < width and x - free < gap:
-            free = x if self.classes[x] < GLYPH else free
+            free = x if self.marks[x] < GLYPH else free
             x += 1
         end[0] = min(free // self.per_byte + 1 + MARGIN, self.tokens.shape[0])
         return first
@@ -533,7 +535,7 @@ class Mapper:
             # Past 65535 bytes a lane forgets its start, and passes for a shorter token.
             self.tokens[j, 0], self.tokens[j, 1] = lane, j - ((j - self.lanes[2, lane]) & 0xFFFF)
             for place in range(per_byte):
-                if self.classes[x + place] != GLYPH:  # padding too, which a run is traced from
+                if self.marks[x + place] != GLYPH:  # padding too, which a run is traced from
                     self.chosen[x + place] = (
                         self.chosen[x + place + self.offsets[lane]]
                         if lane < self.copies
@@ -559,7 +561,7 @@ class Mapper:
             error[c] = best.error[c]
         for x in range(start, start + self.per_byte):
             wish: cython.pointer[Wish] = self.wishes + x
-            if self.classes[x] >= GLYPH:
+            if self.marks[x] >= GLYPH:
                 error[0] = error[1] = error[2] = error[3] = 0
                 continue
             for c in range(4):
@@ -612,7 +614,7 @@ class Mapper:
         for c in range(4):
             step.color[c] = cython.cast(cython.short, self.wishes[x].color[c])
             step.fresh[c] = best.error[c]
-        step.terms = step.alpha_terms = self.levels[self.classes[x]].terms
+        step.terms = step.alpha_terms = self.levels[self.marks[x]].terms
         if self.wishes[x].alpha_weight > 1:
             step.alpha_terms = self.levels[GLYPH].terms
         step.base = 0 if place else best.cost
@@ -659,7 +661,7 @@ class Mapper:
                     self.offsets[lane] if lane < self.copies else self.per_byte
                 )
                 for x in range((last - 1) * self.per_byte - 1, start * self.per_byte - 1, -1):
-                    if self.classes[x] < GLYPH:
+                    if self.marks[x] < GLYPH:
                         self.chosen[x] = self.chosen[x + offset]
             last = start
 

@@ -8,7 +8,7 @@ from cython.cimports.libc.math import INFINITY
 
 def ward(
     coords: cython.double[:, ::1],
-    lightness: cython.double[::1],
+    reciprocals: cython.double[::1],
     pairs: cython.int[:, ::1],
     costs: cython.double[::1],
 ) -> None:
@@ -16,7 +16,7 @@ def ward(
 
     Follow nearest neighbours until two are each other's: no later merge can come between them.
 
-    coords: D × N, and lightness: each point's 1 / weight; both are used up.
+    coords: D × N, and reciprocals: each point's 1 / weight; both are used up.
     pairs: N − 1 × (kept, absorbed), and costs: each merge's rise in squared error. A merge comes
     after those that made its two clusters and costs no less, but the costs are not sorted.
     """
@@ -44,7 +44,7 @@ def ward(
                     PyErr_CheckSignals()
             length = max(length, 1)  # chain[0] is then 0, a name that never dies
             while True:
-                _costs_from(places[chain[length - 1]], coords, lightness, n, cost)
+                _costs_from(places[chain[length - 1]], coords, reciprocals, n, cost)
                 # The previous link wins ties and the others are barred, so the chain never loops.
                 best = places[chain[length - 2]] if length > 1 else -1
                 least = cost[best] if length > 1 else INFINITY
@@ -66,9 +66,9 @@ def ward(
             costs[merge] = heights[kept]
 
             kept, gone, n = places[kept], places[gone], n - 1
-            share = lightness[kept] / (lightness[kept] + lightness[gone])
-            lightness[kept] = share * lightness[gone]
-            lightness[gone] = lightness[n]
+            share = reciprocals[kept] / (reciprocals[kept] + reciprocals[gone])
+            reciprocals[kept] = share * reciprocals[gone]
+            reciprocals[gone] = reciprocals[n]
             for d in range(coords.shape[0]):
                 coords[d, kept] += share * (coords[d, gone] - coords[d, kept])
                 coords[d, gone] = coords[d, n]
@@ -83,7 +83,7 @@ def ward(
 def _costs_from(
     place: cython.int,
     coords: cython.double[:, ::1],
-    lightness: cython.double[::1],
+    reciprocals: cython.double[::1],
     n: cython.int,
     costs: cython.double[::1],
 ) -> cython.void:
@@ -100,6 +100,6 @@ def _costs_from(
         row, value = cython.address(coords[d, 0]), coords[d, place]
         for i in range(n):
             out[i] += (row[i] - value) * (row[i] - value)
-    row, value = cython.address(lightness[0]), lightness[place]
+    row, value = cython.address(reciprocals[0]), reciprocals[place]
     for i in range(n):
         out[i] /= row[i] + value

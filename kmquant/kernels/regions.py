@@ -4,6 +4,11 @@ import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf
 
+# A pixel's class is its texture, or one of these: it then gets its nearest colour, undithered.
+_GLYPH = cython.declare(cython.uchar, 254)  # from the few that text makes do with
+_NEAREST = cython.declare(cython.uchar, 255)
+NEAREST = _NEAREST
+
 
 def texture(pixels: cython.const[cython.uint][:, ::1], out: cython.uchar[:, ::1]) -> None:
     """Each pixel's local contrast in levels of lightness, at most 253, from its 5 × 5 surround.
@@ -111,8 +116,7 @@ def lock(
 ) -> None:
     """Mark the runs of any of `colors` (at most 256), and the glyphs between them in a row.
 
-    `classes` comes in as texture. A glyph is a short gap with more of that than `edge`. The marks
-    are those of `mapping`: 254 for a glyph's edges, and 255 for the rest.
+    `classes` comes in as texture. A glyph is a short gap with more of that than `edge`.
     """
     table: cython.longlong[::1] = np.full(4096, -1, np.int64)
     golden: cython.uint = 0x9E3779B1
@@ -132,6 +136,7 @@ def lock(
                 slot = (slot + 1) & 4095
             table[slot] = colors[i]
         for y in range(pixels.shape[0]):
+            row: cython.p_const_uint = cython.address(pixels[y, 0])
             x = marked = 0  # the image's edges bound a glyph as a ground does
             while x < width:
                 start, pixel = x, pixels[y, x]
@@ -146,21 +151,35 @@ def lock(
                     slot = (slot + 1) & 4095
                 if table[slot] >= 0:
                     if near:
-                        _mark_glyph(cython.address(classes[y, marked]), start - marked, edge)
+                        _mark_glyph(
+                            row + marked, cython.address(classes[y, marked]), start - marked, edge
+                        )
                     for i in range(start, x):
-                        classes[y, i] = 255
+                        classes[y, i] = _NEAREST
                     marked = x
             if marked and 0 < width - marked <= widest_gap:
-                _mark_glyph(cython.address(classes[y, marked]), width - marked, edge)
+                _mark_glyph(row + marked, cython.address(classes[y, marked]), width - marked, edge)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _mark_glyph(gap: cython.p_uchar, width: cython.Py_ssize_t, edge: cython.uchar) -> cython.void:
+def _mark_glyph(
+    pixels: cython.p_const_uint, gap: cython.p_uchar, width: cython.Py_ssize_t, edge: cython.uchar
+) -> cython.void:
+    """Lock a gap that has an edge, all but its long, calm slopes: those are shadows."""
     busiest: cython.uchar = 0
     i: cython.Py_ssize_t
     for i in range(width):
         busiest = max(busiest, gap[i])
-    for i in range(width if busiest > edge else 0):
-        gap[i] = 254 if gap[i] > edge else 255
+    start: cython.Py_ssize_t = 0
+    while busiest > edge and start < width:
+        end: cython.Py_ssize_t = start
+        while end < width and gap[end] <= edge:
+            end += 1
+        if end - start <= 8 or pixels[start + 2] == pixels[end - 3]:
+            for i in range(start, end):
+                gap[i] = _NEAREST
+        if end < width:
+            gap[end] = _GLYPH
+        start = end + 1

@@ -145,7 +145,7 @@ def cluster(
 
 
 def kept_colors(options: Options) -> Words:
-    keep = [options.keep] if isinstance(options.keep, str) else options.keep
+    keep = options.keep
     rgba = np.array([to_rgba(color) for color in keep], np.uint8).reshape(-1, 4)
     rgba[rgba[:, 3] == 0] = 0
     return _union(as_words(rgba))
@@ -167,9 +167,11 @@ def least_colors(survey: Survey, options: Options) -> int:
     """The smallest palette that holds the kept colours and loses no transparency outright."""
     histogram = survey.histogram
     alphas = _required(histogram, options) >> 24
-    if histogram.opaque.any():
-        return max(len(alphas) + (255 not in alphas), 1 + histogram.has_alpha)
-    return len(alphas) + (len(histogram) > 0 and not alphas.any())
+    soft = not histogram.opaque.all() and not histogram.clear  # with clear pixels, it can be cut
+    lacks_opaque = histogram.opaque.any() and 255 not in alphas
+    lacks_soft = soft and not (alphas % 255).any()
+    lacks_visible = len(histogram) > 0 and not alphas.any()
+    return len(alphas) + max(int(lacks_opaque) + int(lacks_soft), int(lacks_visible))
 
 
 def _required(histogram: Histogram, options: Options) -> Words:

@@ -12,7 +12,7 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.kernels import mapping, regions
 from kmquant.options import Options
 from kmquant.reduction import tuning
-from kmquant.reduction.design import Design
+from kmquant.reduction.design import Design, kept_colors
 from kmquant.reduction.plan import Diffusion, plan_diffusion
 from kmquant.reduction.texture import texture
 from kmquant.threads import spread
@@ -38,22 +38,21 @@ def map_pixels(
 ) -> Bytes:
     """frames × height × width indices. What stands still in an animation keeps its index."""
     mode = _mode(design, options, thrift)
-    plan = None
-    if mode in ("auto", "diffusion"):
-        plan = plan_diffusion(pixels, design, options, thrift)
+    plan = None if mode == "none" else plan_diffusion(pixels, design, options, thrift)
+    exact = as_words(design.colors) if design.fixed else kept_colors(options)
     palette = as_words(design.colors)
     indices = np.empty(pixels.shape, np.uint8)
-    changes = _changes(pixels, tuning.STILL_LEVELS if mode == "auto" else 0)
+    changes = _changes(pixels, tuning.STILL_LEVELS if mode == "auto" and not len(exact) else 0)
     strips = [strip for frame, change in enumerate(changes) for strip in _strips(frame, change)]
     done = count(1)
 
     def map_strip(strip: Strip) -> None:
         source, out = pixels[strip.frame], indices[strip.frame, strip.rows, strip.columns]
         mapper = mapping.Mapper(palette, design.alpha, *(plan or design).space.tables)
-        if plan:
+        if plan and mode != "ordered":
             lead = min(strip.rows.start, LEAD_ROWS)
             block = source[strip.rows.start - lead : strip.rows.stop, strip.columns]
-            out[:] = _diffuse(mapper, np.ascontiguousarray(block), lead, design, plan)
+            out[:] = _diffuse(mapper, np.ascontiguousarray(block), lead, exact, plan)
         else:
             block = np.ascontiguousarray(source[strip.rows, strip.columns])
             found = np.empty(block.shape, np.uint8)
@@ -81,16 +80,17 @@ def _mode(design: Design, options: Options, thrift: float | None) -> str:
 
 
 def _diffuse(
-    mapper: mapping.Mapper, block: Words, lead: int, design: Design, plan: Diffusion
+    mapper: mapping.Mapper, block: Words, lead: int, exact: Words, plan: Diffusion
 ) -> Bytes:
+    """Clear pixels, and those that are one of the `exact` colours, are never dithered."""
     classes = texture(block) if plan.copy_rows else np.zeros(block.shape, np.uint8)
     if len(plan.grounds):
         rule = tuning.FLAT_RUN, tuning.GLYPH_WIDTH, tuning.GLYPH_TEXTURE
         regions.lock(block, plan.grounds, *rule, classes)
-    if design.fixed:  # an exact match is always chosen
-        regions.lock(block, as_words(design.colors), 1, 0, 255, classes)
-    if design.alpha:
-        classes[block == 0] = 255
+    if len(exact):
+        regions.lock(block, exact, 1, 0, 255, classes)
+    if not block.all():
+        classes[block == 0] = regions.NEAREST
     height, width = block.shape
     padded = np.zeros((height, width + -width % plan.per_byte), np.uint8)
     mapper.diffuse(block, classes, lead, plan, padded)

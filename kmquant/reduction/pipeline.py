@@ -12,7 +12,13 @@ from kmquant.color.notation import to_rgba
 from kmquant.errors import InputError, OptionError
 from kmquant.images import OUTPUT_FORMATS, Picture, check_fits
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import Design, adopt_palette, design_palette, least_colors
+from kmquant.reduction.design import (
+    Design,
+    adopt_palette,
+    design_palette,
+    kept_colors,
+    least_colors,
+)
 from kmquant.reduction.rendition import Rendition, render
 from kmquant.reduction.survey import Survey, survey
 
@@ -30,6 +36,10 @@ def prepare(picture: Picture, options: Options) -> Picture:
     frames, height, width, _ = picture.pixels.shape
     alpha = OUTPUT_FORMATS[options.format].alpha
     transparent = alpha != "full" and not is_opaque(picture.pixels)
+    if alpha != "full" and (kept_colors(options) >> 24 < 255).any():
+        raise OptionError(
+            f"{options.format.upper()} can keep only opaque colours; use --format png"
+        )
     check_fits(options.format, width=width, height=height, frames=frames, transparent=transparent)
     return _hardened(picture, options.format.upper()) if transparent else picture
 
@@ -38,11 +48,11 @@ def reduce_colors(
     picture: Picture, options: Options, progress: Progress | None
 ) -> tuple[Picture, Rendition]:
     """Render a prepared picture with a palette designed for it. The picture may gain notes."""
-    counted = survey([picture], options)
+    counted = survey(picture, options)
     k, notes = choose_k(counted, options)
     if k == 2 and counted.histogram.clear and counted.histogram.opaque.any():
         picture = _hardened(picture, "a palette of 2")
-        counted = survey([picture], options)
+        counted = survey(picture, options)
     if k == MAX_COLORS and picture.playback and not options.classic:
         # An animation stores unchanged pixels as clear, which takes an entry.
         k -= not counted.histogram.clear and len(counted.histogram) > k
@@ -105,9 +115,9 @@ def _finish(
 ) -> Rendition:
     if options.quality is None and options.max_size is None:
         return render(picture, design(sizes[-1]), options, progress=progress)
-    from kmquant.reduction.targets import Search
+    from kmquant.reduction.targets import TargetSearch
 
-    return Search(picture, design, sizes, options, progress).best()
+    return TargetSearch(picture, design, sizes, options, progress).best()
 
 
 def _hardened(picture: Picture, culprit: str) -> Picture:
@@ -120,4 +130,4 @@ def _hardened(picture: Picture, culprit: str) -> Picture:
             "flatten it with --background COLOR"
         )
     note = f"soft edges were cut, as {culprit} has no partial transparency; see --background"
-    return replace(picture, pixels=pixels, notes=(*picture.notes, note))
+    return replace(picture, pixels=pixels, uncut=picture.pixels, notes=(*picture.notes, note))

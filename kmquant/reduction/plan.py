@@ -54,18 +54,21 @@ def plan_diffusion(
     """`thrift` is how readily quality is traded for bytes: 1 as a rule, and 0 for not at all."""
     auto = options.dither_mode == "auto"
     style = _style(len(design.colors))
-    space = _weighted(design.space, style.chroma) if auto else design.space
     unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
-    palette, entries = as_words(design.colors), space.to_points(design.colors, design.alpha)
     sample, textures = sample_texture(pixels, tuning.SAMPLE_PIXELS)
     if sample.any():  # clear pixels have no say
         sample, textures = sample[sample > 0], textures[sample > 0]
+    spacing = _spacing(sample, design) / unit if design.fixed else 0.0
+    coarseness = min(spacing / tuning.COARSE_SPACING, 1) ** 2
+    chroma = float(
+        np.interp(coarseness, [0, 1], [style.chroma if auto else 1, tuning.COARSE_CHROMA])
+    )
+    space = _weighted(design.space, chroma)
+
+    palette, entries = as_words(design.colors), space.to_points(design.colors, design.alpha)
     labels = nearest_entries(sample, palette, space, design.alpha)
     offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
     errors = np.square(offsets).sum(axis=1) / unit**2
-
-    spacing = np.sqrt(_gaps(entries)[labels].mean()) / unit if design.fixed else 0.0
-    coarseness = min(spacing / tuning.COARSE_SPACING, 1) ** 2
     taps = np.array(style[:4] if auto else tuning.FLOYD_STEINBERG)
     thrift = 1 - coarseness if thrift is None else thrift
     strength = options.dither_strength
@@ -95,8 +98,10 @@ def plan_diffusion(
         reach = tuning.GLYPH_STEP * thrift**0.5
         plan = plan._replace(glyph_entries=_thinned(design.colors, ranks, reach))
     effort = tuning.EFFORTS[options.effort]
+    smooth_worth = tuning.SMOOTH_BIT_WORTH * thrift * (256 / len(palette)) ** 0.5
+    weights = np.maximum(VISIBILITY / bit_worth, (1 + np.arange(256)) ** -2.0 / smooth_worth)
     return plan._replace(
-        weights=(VISIBILITY / (bit_worth * (unit * space.kernel_scale) ** 2)).astype(np.float32),
+        weights=(weights / (unit * space.kernel_scale) ** 2).astype(np.float32),
         per_byte=8 // bit_depth(len(palette)),
         copy_rows=effort.copy_rows,
         copy_width=effort.copy_width,
@@ -146,11 +151,12 @@ def _thinned(colors: Bytes, uses: NDArray[np.intp], reach: float) -> Bytes:
     return np.flatnonzero(kept)[distances[kept].argmin(axis=0)].astype(np.uint8)
 
 
-def _gaps(entries: Floats) -> Floats:
-    """Each entry's squared distance from the nearest other colour."""
-    distances = _squared_distances(entries)
-    gaps: Floats = np.where(distances > 0, distances, distances.max()).min(axis=1)
-    return gaps
+def _spacing(sample: Words, design: Design) -> float:
+    """The typical distance from an entry that the pixels use to the nearest other colour."""
+    distances = _squared_distances(design.space.to_points(design.colors, design.alpha))
+    gaps = np.where(distances > 0, distances, distances.max()).min(axis=1)
+    labels = nearest_entries(sample, as_words(design.colors), design.space, design.alpha)
+    return float(np.sqrt(gaps[labels].mean()))
 
 
 def _squared_distances(entries: Floats) -> Floats:

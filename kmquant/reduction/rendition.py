@@ -43,7 +43,8 @@ def render(
     assert options.format is not None
     pixels, colors = as_words(picture.pixels), design.colors
     indices = map_pixels(pixels, design, options, thrift, progress)
-    counts, error = _tally(pixels.ravel(), indices.ravel(), as_words(colors), options.jobs)
+    original = pixels if picture.uncut is None else as_words(picture.uncut)
+    counts, error = _tally(original.ravel(), indices.ravel(), as_words(colors), options.jobs)
     used = (counts > 0) | (as_words(colors)[:, None] == kept_colors(options)).any(axis=1)
     if not design.fixed and not used.all():
         _renumber(indices.ravel(), np.cumsum(used) - 1)

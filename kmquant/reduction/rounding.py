@@ -4,6 +4,7 @@ import numpy as np
 
 from kmquant.arrays import Bytes, Floats, Labels, Words, as_rgba, as_words
 from kmquant.cluster.fit import Fit
+from kmquant.color.blending import is_soft
 from kmquant.color.histogram import Histogram
 from kmquant.color.spaces import Space
 from kmquant.kernels import mapping
@@ -64,8 +65,10 @@ def _make_opaque(colors: Bytes, pinned: int, histogram: Histogram, labels: Label
     colors[pinned:, 3][opaque > OPAQUE_SHARE * masses] = 255
     if histogram.opaque.any() and colors[:, 3].max() < 255:
         colors[pinned + opaque.argmax(), 3] = 255
-    elif not histogram.opaque.all() and colors[:, 3].min() == 255 and len(opaque) > 1:
-        # Transparency is never lost outright, however little of the image has it.
+    elif (
+        not (histogram.opaque.all() or histogram.clear) and not is_soft(colors) and len(opaque) > 1
+    ):
+        # Partial transparency is not lost outright, however little of the image has it.
         colors[pinned + masses.argmin()] = histogram.rounded[histogram.colors[:, 3].argmin()]
 
 

@@ -24,20 +24,22 @@ class Survey(NamedTuple):
     ground_shares: Floats
 
 
-def survey(pictures: Iterable[Picture], options: Options) -> Survey:
+def survey(pictures: Picture | Iterable[Picture], options: Options) -> Survey:
     """Count the pictures' colours, holding only one picture at a time."""
     tuned = is_tuned(options)
     bins = tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS
-    if tuned and isinstance(pictures, list):
-        share = sum(picture.pixels.size // 4 for picture in pictures) / tuning.ICON_PIXELS
-        bins = max(int(bins * min(share, 1) ** 2), bins // 8, MAX_COLORS)
+    if isinstance(pictures, Picture):
+        count = pictures.pixels.size // 4
+        fewer = int(bins * min(count / tuning.ICON_PIXELS, 1) ** 2) if tuned else count
+        bins, pictures = max(min(fewer, bins), bins // 8 * tuned, MAX_COLORS), [pictures]
     counter = Counter(bins)
     finder = GroundFinder()
+    weighted = tuned and options.effort > 1
     for picture in pictures:
         for frame in as_words(picture.pixels):
             step = max(BAND_PIXELS // frame.shape[1] // 3, 1) * 3
             for band in (frame[top : top + step] for top in range(0, len(frame), step)):
-                counter.add(band, texture(band) if tuned and options.effort > 1 else None, WEIGHTS)
+                counter.add(band, texture(band) if weighted else None, WEIGHTS)
                 if not options.classic:
                     finder.add(band)
     return Survey(counter.histogram(), *finder.grounds())

@@ -26,7 +26,7 @@ LEAST_FILL = 0.92
 USUAL_TRIALS = 16
 
 
-class Search:
+class TargetSearch:
     """Trials on one picture. `design` gives the palette for any of `sizes`."""
 
     def __init__(

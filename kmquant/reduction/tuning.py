@@ -1,4 +1,4 @@
-"""Every tuned constant of the default pipeline, with its reason.
+"""The tuned constants of palette design and mapping, each with its reason.
 
 Distances are in the perceptual space, where 1 is about a visible step. `make bench` measures
 the effect of a change; look at the pictures too.
@@ -37,7 +37,7 @@ BREATHING_K, WIDENING_K = 64, 128
 ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
 AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
 AMPLE_DILUTION = 1.5  # amid flat areas, the rest may have this many times as much
-FEWEST_AMPLE = 32  # a palette this small is never cut
+FEWEST_AMPLE = 64  # a palette this small is never cut
 
 WIDENING_BINS = 2048
 WIDENING_PIXELS, WIDENING_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
@@ -95,15 +95,17 @@ COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, chroma=0.85, limit=1.0, ru
 FLOYD_STEINBERG = (7 / 16, 3 / 16, 5 / 16, 1 / 16)
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
 COARSE_SPACING = 17.0  # a given palette with such gaps needs the whole error to keep its tones
+COARSE_CHROMA = 3.0  # and this weight on hue, or red would stand in for mid-grey
 DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 MASKING = 6.0  # the texture that hides half of what texture can hide,
 UNMASKED = 0.12  # and what it cannot
 BIT_WORTH, BIT_WORTH_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
 SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
-LEAST_BIT_WORTH = 0.1  # alone, this leaves a quality of about 91: no visible difference
+LEAST_BIT_WORTH = 0.085  # alone, this leaves a quality of about 91: no visible difference
 ALPHA_THRIFT = 0.55  # icons are smooth and looked at closely, on any ground
 MOST_BIT_WORTH = 2.4  # more smears small print
+SMOOTH_BIT_WORTH = 0.3  # and more than this streaks where there is no texture at all
 DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
 LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth
 FADING_THRIFT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none

@@ -75,3 +75,18 @@ def test_refusals(args, status, words):
     save_awkward("soft")
     result = run("elbow", *args)
     assert result.exit_code == status and words in result.stderr
+
+
+def test_a_huge_image_gets_estimates_near_the_real_sizes(monkeypatch):
+    from pictures import photo
+
+    from kmquant.analysis import elbow
+    from kmquant.api import load_picture, quantize
+    from kmquant.options import Options
+
+    monkeypatch.setattr(elbow, "HUGE_PIXELS", 200_000)
+    monkeypatch.setattr(elbow, "LARGE_PIXELS", 150_000)
+    found = elbow.trace(*load_picture(photo(600, 800), Options()), 16)
+    real = len(quantize(photo(600, 800), 16).to_bytes())
+    assert found.estimated
+    assert found.rows[-1].output_bytes == pytest.approx(real, rel=0.15)

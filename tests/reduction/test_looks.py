@@ -35,6 +35,25 @@ def test_flat_areas_stay_exact_and_equal_words_equal_beside_a_photo(k):
     assert len(words) == 1
 
 
+def test_a_smooth_gradient_has_no_streaks():
+    y, x = np.mgrid[0:1:300j, 0:1:600j]
+    pixels = (255 * np.dstack([x, y, 1 - x])).astype(np.uint8)
+
+    def streakiness(**options):  # error that survives a blur along the row
+        error = decoded(kmquant.quantize(pixels, **options))[..., :3] - pixels.astype(float)
+        return error.reshape(300, -1, 8, 3).mean(axis=2).std()
+
+    assert streakiness() < 1.7 * streakiness(dither="diffusion")
+
+
+def test_kept_colours_stay_where_they_are():
+    pixels = photo().copy()
+    pixels[:, 100] = pixels[50] = 150, 68, 30
+    written = decoded(kmquant.quantize(pixels, 64, keep=[(150, 68, 30)]))
+    assert (written[:, 100, :3] == pixels[:, 100]).all()
+    assert (written[50, :, :3] == pixels[50]).all()
+
+
 def test_a_gradient_is_dithered_not_banded():
     pixels = ramp(64, 2048)
     auto, plain = (kmquant.quantize(pixels, 8, dither=d) for d in ("auto", "none"))

@@ -125,6 +125,22 @@ def test_no_room_for_transparency_names_the_remedy():
     assert "soft edges" in kmquant.quantize(icon(), 2).report.notes[0]
 
 
+def test_kept_colours_cannot_crowd_out_transparency():
+    veil = np.dstack([photo(), np.full((200, 300), 128, np.uint8)])
+    with pytest.raises(kmquant.InputError, match="--background"):
+        kmquant.quantize(veil, 2, keep=["#000", "#fff"])
+
+
+def test_cut_edges_count_as_error():
+    shape = icon() * np.uint8([0, 0, 0, 1])
+    assert kmquant.quantize(shape, 2).report.mse > 0
+
+
+def test_numpy_integers_serve_as_options():
+    plain = kmquant.quantize(photo(), 200, seed=1).to_bytes()
+    assert kmquant.quantize(photo(), np.uint8(200), seed=np.int64(1)).to_bytes() == plain
+
+
 def test_a_gif_cuts_soft_edges_and_says_so():
     result = kmquant.quantize(icon(), format="gif")
     assert ((decoded(result)[..., 3] == 255) == (icon()[..., 3] >= 128)).all()

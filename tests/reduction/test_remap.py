@@ -1,6 +1,9 @@
+import io
+
 import numpy as np
 import pytest
 from pictures import blurred_error, decoded, icon, noise, photo, ramp
+from PIL import Image
 
 import kmquant
 from kmquant.color.spaces import PERCEPTUAL, SRGB
@@ -43,6 +46,19 @@ def test_a_clear_entry_is_added_last(dither):
     result = kmquant.remap(icon(), ["tomato", "#000", (0, 0, 255)], dither=dither)
     assert result.palette.hex == ["#ff6347", "#000000", "#0000ff", "#00000000"]
     assert ((result.indices == 3) == (icon()[..., 3] < 128)).all()
+
+
+@pytest.mark.parametrize("dither", ["auto", "diffusion", "ordered"])
+@pytest.mark.parametrize("color", [(0, 160, 0), (128, 128, 128)])
+def test_red_ink_does_not_stand_in_for_grey_or_green(dither, color):
+    result = kmquant.remap(np.full((64, 64, 3), color, np.uint8), "#000,#fff,#f00", dither=dither)
+    assert result.palette.shares[2] < 0.03
+
+
+def test_an_exact_match_is_chosen_in_every_frame():
+    first, second = (Image.new("L", (8, 8), level) for level in (100, 102))
+    first.save(file := io.BytesIO(), "png", save_all=True, append_images=[second], duration=50)
+    assert kmquant.remap(file.getvalue(), "#646464,#666666").indices[:, 0, 0].tolist() == [0, 1]
 
 
 def test_palettes_that_cannot_serve_are_refused():

@@ -16,6 +16,12 @@ def test_quality_tracks_ssimulacra2(quality, tmp_path):
     assert quality - 1 < score < quality + 3
 
 
+def test_quality_finds_the_content_of_a_large_blank_image():
+    pixels = np.full((1100, 2600, 3), 255, np.uint8)
+    pixels[-200:, -300:] = photo()
+    assert len(kmquant.quantize(pixels, quality=85).palette) > 16
+
+
 @pytest.mark.parametrize("format", ["png", "gif", "webp"])
 @pytest.mark.parametrize("budget", [4000, 9000, 20_000, 30_000])
 def test_max_size_spends_the_budget_and_never_more(budget, format):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
@@ -84,7 +84,7 @@ class Result:
 
     def save(self, path: StrPath, *, force: bool = False) -> bool:
         """Write in the format of the suffix. Returns False if the file already held these bytes."""
-        suffix = Path(path).suffix.lower()
+        suffix = os.path.splitext(path)[1].lower()
         for name, format in OUTPUT_FORMATS.items():
             if suffix in format.suffixes:
                 return write_file(path, self.to_bytes(name), force=force)

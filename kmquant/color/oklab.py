@@ -34,8 +34,8 @@ def from_linear(light: Floats) -> Floats:
 
 def transform(matrix: Floats, vectors: Floats) -> Floats:
     """`vectors @ matrix.T` without BLAS, whose rounding differs between machines."""
-    x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.moveaxis(np.array([a * x + b * y + c * z for a, b, c in matrix.tolist()]), 0, -1)
+    x, y, z = vectors.T
+    return np.array([a * x + b * y + c * z for a, b, c in matrix.tolist()]).T
 
 
 def to_oklab(rgb: ArrayLike) -> Floats:

@@ -128,6 +128,7 @@ def _changes(pixels: Words, tolerance: int) -> list[Change]:
 def _strips(frame: int, change: Change) -> list[Strip]:
     height, width = len(change.rows), change.columns.stop - change.columns.start
     parts = max(min(round(height / STRIP_ROWS), height * width // STRIP_PIXELS), min(height, 1))
+    parts -= parts % 2 * (parts > 1)  # cores come in pairs
     cuts = [change.rows.start + height * part // max(parts, 1) for part in range(parts + 1)]
     return [Strip(frame, slice(*cuts[i : i + 2]), change.columns) for i in range(parts)]
 

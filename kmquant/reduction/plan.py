@@ -55,7 +55,7 @@ def plan_diffusion(
     auto = options.dither_mode == "auto"
     style = _style(len(design.colors))
     unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
-    sample, textures = sample_texture(pixels, tuning.SAMPLE_PIXELS)
+    sample, textures = sample_texture(pixels, min(tuning.SAMPLE_PIXELS, pixels.size // 64 + 256))
     if sample.any():  # clear pixels have no say
         sample, textures = sample[sample > 0], textures[sample > 0]
     spacing = _spacing(sample, design) / unit if design.fixed else 0.0

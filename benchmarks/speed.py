@@ -15,6 +15,7 @@ from PIL import Image
 import kmquant
 
 PNGQUANT = "pngquant --strip"
+MAPPING_PNGQUANT = "/usr/bin/pngquant --strip"  # Debian's 2.17, as 3.0.3 fails on any --map
 MANY = 400
 
 
@@ -51,7 +52,7 @@ def large_races(path: Path, scratch: Path) -> None:
         show(
             f"`remap` it to {k}; `pngquant --map`",
             ours,
-            f"{PNGQUANT} --map {table} -o a.png {source}",
+            f"{MAPPING_PNGQUANT} --map {table} -o a.png {source}",
             3,
         )
         show(
@@ -81,8 +82,8 @@ def main() -> None:
         folder_race(f"{len(photos)} photos at `--effort 1`", photos, scratch, "--effort 1")
         for effort in (2, 4, 5):
             folder_race(f"at `--effort {effort}`", photos, scratch, f"--effort {effort}")
-        for path in photos[2::7]:
-            file_race(f"One photo, `{path.name}`", path, 15)
+        for path in photos[::3]:
+            file_race(f"One photo, `{path.name}`", path, 9)
         for path in images("large"):
             large_races(path, scratch)
 

@@ -20,6 +20,7 @@ from kmquant.options import Options, check_count
 Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
 
 MIN_BINS = 1024
+MIDDLE_BINS = 12  # times finer than the coarse ones: a stage that spares passes on the points
 MAX_SCATTER = 0.3  # bins that hold more than this share of J are too coarse to steer by
 FEW_PASSES = 10  # a run allowed fewer spends them all on the real points
 
@@ -36,10 +37,10 @@ class Search(NamedTuple):
 
     @classmethod
     def thorough(cls, k: int, effort: int) -> "Search":
-        """Restarts matter most at small k, and breathing at large k."""
+        """Restarts and breaths both matter most, and cost least, at small k."""
         scale = (0.25, 0.5, 1, 2, 4)[effort - 1]
         restarts = round(scale * min(max(128 // k, 3), 10))
-        return cls(max(restarts, 1), round(scale * 8), 2e-4 / scale, 64)
+        return cls(max(restarts, 1), round(scale * min(max(1024 // k, 5), 8)), 2e-4 / scale, 64)
 
 
 def kmeans(
@@ -120,7 +121,8 @@ def find_clusters(
     binned = staged and len(points.coords) <= CURVE_DIMS
     bins = max(search.bins_per_center * k, MIN_BINS) if binned else len(points)
     while True:
-        coarse = points.coarsen(bins)
+        middle = points.coarsen(MIDDLE_BINS * bins)
+        coarse = middle.coarsen(bins)
         runs = [start(coarse, 0)]
         if coarse is points or coarse.scatter < MAX_SCATTER * runs[0].history[-1]:
             break
@@ -134,9 +136,10 @@ def find_clusters(
     if staged:
         spare = (options.max_iter - len(best.history)) // 2
         breathe(coarse, best, min(search.breaths, spare), rules, rng)
-        if coarse is not points:
-            best.assignment = points.assign(best.assignment.centers)
-        descend(points, best, options.max_iter - len(best.history), rules)
+        for stage in [middle, points] if coarse is not middle is not points else [points]:
+            best.assignment = stage.assign(best.assignment.centers)
+            spare = options.max_iter - len(best.history)
+            descend(stage, best, spare if stage is points else spare // 2, rules)
     return _as_fit(points, runs, best)
 
 

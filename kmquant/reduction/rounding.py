@@ -33,6 +33,9 @@ def settle(
     for _ in range(len(colors)):
         colors = in_order(colors)
         words = as_words(colors)
+        some = nearest_entries(histogram.words[::16].copy(), words, space, alpha)
+        if np.bincount(some, minlength=len(words)).all():
+            break
         labels = nearest_entries(histogram.words, words, space, alpha)
         idle = np.bincount(labels, minlength=len(words)) == 0
         idle &= ~(words[:, None] == pinned).any(axis=1) | np.append(False, words[1:] == words[:-1])

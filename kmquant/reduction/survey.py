@@ -39,7 +39,10 @@ def survey(pictures: Picture | Iterable[Picture], options: Options) -> Survey:
         for frame in as_words(picture.pixels):
             step = max(BAND_PIXELS // frame.shape[1] // 3, 1) * 3
             for band in (frame[top : top + step] for top in range(0, len(frame), step)):
-                counter.add(band, texture(band) if weighted else None, WEIGHTS)
+                if weighted:
+                    counter.add(band, texture(band), WEIGHTS)
+                else:  # sorted, so that a large table is visited once a colour, not a pixel
+                    counter.add(band if tuned else np.sort(band, axis=None))
                 if not options.classic:
                     finder.add(band)
     return Survey(counter.histogram(), *finder.grounds())

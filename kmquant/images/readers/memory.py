@@ -5,11 +5,11 @@ import threading
 import numpy as np
 from PIL import Image
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, as_words
 from kmquant.errors import InputError
 from kmquant.images.readers import spaces
 from kmquant.images.readers.base import Reader
-from kmquant.images.readers.buffers import as_image, spans
+from kmquant.images.readers.buffers import spans
 from kmquant.images.readers.pillow import PillowReader
 from kmquant.images.sniff import sniff_format
 
@@ -65,8 +65,12 @@ class ArrayReader(Reader):
         if self.array.shape[2] == 4:
             return np.array(self.array[None], order="C")
         pixels = np.empty((1, self.height, self.width, 4), np.uint8)
-        target = as_image(pixels[0], "RGBA")
-        source = self.array[..., 0] if self.model == "GRAY" else self.array
         for rows in spans(self.height, self.width):
-            target.paste(Image.fromarray(source[rows]).convert("RGBA"), (0, rows.start))
+            levels, out = self.array[rows], as_words(pixels[0, rows])
+            if self.model == "GRAY":
+                np.multiply(levels[..., 0], np.uint32(0x010101), out=out)
+            else:  # words that overlap by a byte, which alpha then covers
+                padded = np.append(levels, np.uint8(0))
+                out[:] = np.ndarray(out.shape, "<u4", padded, strides=(3 * self.width, 3))
+            out |= 0xFF000000
         return pixels

@@ -27,7 +27,7 @@ from kmquant.files import read_file
 from kmquant.given import read_image_or_palette
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import kept_colors
+from kmquant.reduction.demands import kept_colors
 from kmquant.reduction.pipeline import prepare
 from kmquant.swatches import Palette
 from kmquant.swatches.palette import MAX_NAME

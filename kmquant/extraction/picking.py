@@ -12,7 +12,8 @@ from kmquant.extraction import tuning
 from kmquant.extraction.evidence import Evidence
 from kmquant.extraction.nearness import cells_of, gaps, to_lab
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import cluster, kept_colors
+from kmquant.reduction.demands import kept_colors
+from kmquant.reduction.design import cluster
 
 
 def pick_colors(evidence: Evidence, options: Options) -> tuple[Bytes, Floats]:

@@ -9,7 +9,7 @@ from kmquant.arrays import as_rgba
 from kmquant.cluster.elbow import LOOKAHEAD, find_knee, sweep
 from kmquant.cluster.points import Points
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import least_colors, setting
+from kmquant.reduction.demands import least_colors, setting
 from kmquant.reduction.survey import Survey
 
 REACH = 64  # a knee is sought among this many consecutive ks

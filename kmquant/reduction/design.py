@@ -10,14 +10,13 @@ from kmquant.cluster.fit import Fit
 from kmquant.cluster.kmeans import Progress, Search, find_clusters
 from kmquant.cluster.points import Points
 from kmquant.color.blending import is_opaque
-from kmquant.color.histogram import Histogram
-from kmquant.color.notation import to_rgba
 from kmquant.color.spaces import PERCEPTUAL, Space, space_named
 from kmquant.errors import InputError, OptionError
 from kmquant.images import Picture
 from kmquant.options import Options
 from kmquant.reduction import tuning
 from kmquant.reduction.accents import lost_accents
+from kmquant.reduction.demands import kept_colors, least_colors, setting, union
 from kmquant.reduction.rounding import in_order, settle
 from kmquant.reduction.survey import NO_COLORS, Survey, is_tuned
 from kmquant.reduction.widening import widen
@@ -53,7 +52,7 @@ def design_palette(
     space, alpha, required = setting(histogram, options)
 
     if histogram.exact and len(histogram) <= k:
-        whole = _union(required, histogram.words)
+        whole = union(required, histogram.words)
         if len(whole) <= k:
             return Design(in_order(as_rgba(whole)), space, alpha, NO_COLORS)
 
@@ -78,13 +77,12 @@ def _cluster_for_the_eye(
     """The fit, and its pinned colours: the required ones, large flat areas, and small accents."""
     histogram, alpha = survey.histogram, coords.shape[1] == 4
     free = k - max(len(required), least_colors(survey, options))
-    grounds = as_words(survey.grounds)[survey.ground_shares > tuning.PINNED_AREA / k**2]
-    if len(grounds) > free // 2:  # too many to pin: only those that have earned an entry
-        grounds = as_words(survey.grounds)[survey.ground_shares > tuning.PINNED_SHARE / k][
-            : free // 2
-        ]
-    pinned = _union(required, grounds)
-    flat = np.isin(histogram.words, as_words(survey.grounds))
+    grounds, shares = as_words(survey.grounds), survey.ground_shares
+    pins = grounds[shares > tuning.PINNED_AREA / k**2]
+    if len(pins) > free // 2:  # too many to pin: only those that have earned an entry
+        pins = grounds[shares > tuning.PINNED_SHARE / k][: free // 2]
+    pinned = union(required, pins)
+    flat = np.isin(histogram.words, grounds)
     weights = histogram.weights**tuning.WEIGHT_POWER * np.where(flat, tuning.GROUND_WEIGHT, 1)
     points = Points.of(coords, weights)
 
@@ -99,9 +97,9 @@ def _cluster_for_the_eye(
     fit = cluster(points, k, options, centers(pinned), progress, enough)
     room = min(round(k * tuning.ACCENT_ENTRIES), (k - len(pinned)) // 2)
     if len(accents := lost_accents(histogram, coords, fit, room)):
-        pinned = _union(pinned, accents)
+        pinned = union(pinned, accents)
         fit = cluster(points, k, options, centers(pinned), progress, enough)
-    dithered = options.dither_mode != "none" and survey.ground_shares.sum() < 0.5
+    dithered = options.dither_mode != "none" and shares.sum() < 0.5
     rounds = round(tuning.EFFORTS[options.effort].widenings * min(tuning.WIDENING_K / k, 1))
     if dithered and rounds and fit.distortion > 2 * tuning.AMPLE_DISTORTION:
         fit = replace(fit, centers=widen(points, fit.centers, len(pinned), rounds))
@@ -142,37 +140,3 @@ def cluster(
         restarts, least = max(search.restarts // 2, 1), len(pinned) + tuning.FEWEST_AMPLE
         search = Search(restarts, breaths, effort.tol, tuning.BINS_PER_COLOR, least, enough)
     return find_clusters(points, k, options, search, pinned, progress)
-
-
-def kept_colors(options: Options) -> Words:
-    keep = options.keep
-    rgba = np.array([to_rgba(color) for color in keep], np.uint8).reshape(-1, 4)
-    rgba[rgba[:, 3] == 0] = 0
-    return _union(as_words(rgba))
-
-
-def _union(*groups: Words) -> Words:
-    """The distinct colours, in the order met."""
-    return np.array(list(dict.fromkeys(np.concatenate(groups).tolist())), np.uint32)
-
-
-def setting(histogram: Histogram, options: Options) -> tuple[Space, bool, Words]:
-    """The space to cluster in, whether it has alpha, and the colours that the palette must hold."""
-    required = _required(histogram, options)
-    space = space_named(options.space_name, histogram.colors, histogram.weights)
-    return space, histogram.has_alpha or bool((required >> 24 < 255).any()), required
-
-
-def least_colors(survey: Survey, options: Options) -> int:
-    """The smallest palette that holds the kept colours and loses no transparency outright."""
-    histogram = survey.histogram
-    alphas = _required(histogram, options) >> 24
-    soft = not histogram.opaque.all() and not histogram.clear  # with clear pixels, it can be cut
-    lacks_opaque = histogram.opaque.any() and 255 not in alphas
-    lacks_soft = soft and not (alphas % 255).any()
-    lacks_visible = len(histogram) > 0 and not alphas.any()
-    return len(alphas) + max(int(lacks_opaque) + int(lacks_soft), int(lacks_visible))
-
-
-def _required(histogram: Histogram, options: Options) -> Words:
-    return _union(np.zeros(min(histogram.clear, 1), np.uint32), kept_colors(options))

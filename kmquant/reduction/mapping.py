@@ -12,7 +12,8 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.kernels import mapping, regions
 from kmquant.options import Options
 from kmquant.reduction import tuning
-from kmquant.reduction.design import Design, kept_colors
+from kmquant.reduction.demands import kept_colors
+from kmquant.reduction.design import Design
 from kmquant.reduction.plan import Diffusion, plan_diffusion
 from kmquant.reduction.texture import texture
 from kmquant.threads import spread

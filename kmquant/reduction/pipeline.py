@@ -12,13 +12,8 @@ from kmquant.color.notation import to_rgba
 from kmquant.errors import InputError, OptionError
 from kmquant.images import OUTPUT_FORMATS, Picture, check_fits
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import (
-    Design,
-    adopt_palette,
-    design_palette,
-    kept_colors,
-    least_colors,
-)
+from kmquant.reduction.demands import kept_colors, least_colors
+from kmquant.reduction.design import Design, adopt_palette, design_palette
 from kmquant.reduction.rendition import Rendition, render
 from kmquant.reduction.survey import Survey, survey
 

@@ -11,7 +11,8 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.images import Indexed, Picture, encode
 from kmquant.kernels import counting
 from kmquant.options import Options
-from kmquant.reduction.design import Design, kept_colors
+from kmquant.reduction.demands import kept_colors
+from kmquant.reduction.design import Design
 from kmquant.reduction.mapping import map_pixels
 from kmquant.threads import spread
 

@@ -70,7 +70,8 @@ def plan_diffusion(
     offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
     errors = np.square(offsets).sum(axis=1) / unit**2
     taps = np.array(style[:4] if auto else tuning.FLOYD_STEINBERG)
-    thrift = 1 - coarseness if thrift is None else thrift
+    effort = tuning.EFFORTS[options.effort]
+    thrift = effort.thrift * (1 - coarseness) if thrift is None else thrift
     strength = options.dither_strength
     if strength is None:
         usual = taps.sum() if auto else tuning.DIFFUSION_STRENGTH
@@ -97,7 +98,6 @@ def plan_diffusion(
         ranks[nearest_entries(plan.grounds, palette, space, design.alpha)] = -1
         reach = tuning.GLYPH_STEP * thrift**0.5
         plan = plan._replace(glyph_entries=_thinned(design.colors, ranks, reach))
-    effort = tuning.EFFORTS[options.effort]
     smooth_worth = tuning.SMOOTH_BIT_WORTH * thrift * (256 / len(palette)) ** 0.5
     weights = np.maximum(VISIBILITY / bit_worth, (1 + np.arange(256)) ** -2.0 / smooth_worth)
     return plan._replace(

@@ -14,14 +14,15 @@ class Effort(NamedTuple):
     widenings: int
     copy_rows: int  # a copy may come from this many rows up,
     copy_width: int  # and from this many places across; the product is a multiple of 16
+    thrift: float  # a better search has more quality to spare, and spends it on size
 
 
 EFFORTS = {
-    1: Effort(bins=2048, breaths=0, tol=1e-1, widenings=0, copy_rows=1, copy_width=16),
-    2: Effort(bins=4096, breaths=1, tol=5e-2, widenings=1, copy_rows=1, copy_width=32),
-    3: Effort(bins=12288, breaths=3, tol=3e-2, widenings=2, copy_rows=3, copy_width=32),
-    4: Effort(bins=32768, breaths=16, tol=3e-3, widenings=3, copy_rows=4, copy_width=64),
-    5: Effort(bins=65536, breaths=48, tol=5e-4, widenings=4, copy_rows=16, copy_width=96),
+    1: Effort(2048, breaths=0, tol=1e-1, widenings=0, copy_rows=1, copy_width=16, thrift=0.7),
+    2: Effort(4096, breaths=1, tol=5e-2, widenings=1, copy_rows=1, copy_width=32, thrift=0.8),
+    3: Effort(12288, breaths=3, tol=3e-2, widenings=2, copy_rows=3, copy_width=32, thrift=1),
+    4: Effort(32768, breaths=16, tol=3e-3, widenings=3, copy_rows=4, copy_width=64, thrift=1.07),
+    5: Effort(65536, breaths=48, tol=5e-4, widenings=4, copy_rows=16, copy_width=96, thrift=1.15),
 }
 
 HASTY_COLORS = 64  # at effort 1, a larger palette than this is not dithered

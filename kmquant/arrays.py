@@ -1,4 +1,4 @@
-"""The array types that cross module borders."""
+"""The array types that cross module borders, and the few operations that all layers need."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +16,11 @@ def as_words(rgba: Bytes) -> Words:
 
 def as_rgba(words: Words) -> Bytes:
     return words[..., None].view(np.uint8)
+
+
+def squared_distances(few: Floats, many: Floats) -> Floats:
+    """M × N, from M × D and N × D points. A dimension at a time, so nothing is M × N × D."""
+    squares = np.zeros((len(few), len(many)))
+    for ours, theirs in zip(few.T, many.T, strict=True):
+        squares += np.square(ours[:, None] - theirs)
+    return squares

@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 
-from kmquant.arrays import Floats
+from kmquant.arrays import Floats, squared_distances
 from kmquant.cluster.lloyd import Rules, Run, descend
 from kmquant.cluster.points import Assignment, Points
 from kmquant.cluster.seeding import split_worst
@@ -38,7 +38,7 @@ def _merge_least_useful(assignment: Assignment, k: int, pinned: int) -> Floats:
     """Get down to k centres by merging the separate pairs that cost the least."""
     centers, masses = assignment.centers.copy(), assignment.masses + 1e-100
     masses[:pinned] = 1e100  # so heavy that no merge moves them
-    costs = sum(np.square(row - row[:, None]) for row in centers.T)
+    costs = squared_distances(centers, centers)
     costs /= 1 / masses + 1 / masses[:, None]  # Ward's rise in error
     np.fill_diagonal(costs, np.inf)
     partners = costs.argmin(axis=1)

@@ -136,7 +136,8 @@ def find_clusters(
     if staged:
         spare = (options.max_iter - len(best.history)) // 2
         breathe(coarse, best, min(search.breaths, spare), rules, rng)
-        for stage in [middle, points] if coarse is not middle is not points else [points]:
+        finer = [points] if middle is coarse or middle is points else [middle, points]
+        for stage in finer:
             best.assignment = stage.assign(best.assignment.centers)
             spare = options.max_iter - len(best.history)
             descend(stage, best, spare if stage is points else spare // 2, rules)

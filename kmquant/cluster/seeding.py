@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 
-from kmquant.arrays import Floats
+from kmquant.arrays import Floats, squared_distances
 from kmquant.cluster.points import Assignment, Points
 from kmquant.kernels import splitting
 
@@ -82,17 +82,11 @@ def _sample(
         marks = [(1 - rng.random()) * total[-1] for _ in range(count)]
         return points.coords[:, np.searchsorted(total, marks)].T
 
-    def distances(spots: Floats) -> Floats:
-        squares = np.zeros((len(spots), len(points)))
-        for row, spot in zip(points.coords, spots.T, strict=True):
-            squares += np.square(row - spot[:, None])
-        return squares
-
     centers = list(given if len(given) else draw(points.weights, 1))
-    least = distances(np.array(centers)).min(axis=0)
+    least = squared_distances(np.array(centers), points.coords.T).min(axis=0)
     while len(centers) < k and least.any():
         spots = draw(points.weights * appeal(least), trials)
-        outcomes = np.minimum(distances(spots), least)
+        outcomes = np.minimum(squared_distances(spots, points.coords.T), least)
         best = (outcomes * points.weights).sum(axis=1).argmin()
         centers.append(spots[best])
         least = outcomes[best]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, as_rgba, as_words, squared_distances
 from kmquant.color.spaces import PERCEPTUAL
 
 
@@ -21,7 +21,7 @@ def to_lab(rgba: Bytes | Floats) -> Floats:
 
 def gaps(few: Floats, many: Floats) -> Floats:
     """The N × M distances between two sets of points."""
-    squares = sum(np.square(a[:, None] - b) for a, b in zip(few.T, many.T, strict=True))
+    squares = squared_distances(few, many)
     return np.asarray(np.sqrt(squares))
 
 

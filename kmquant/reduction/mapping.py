@@ -40,8 +40,8 @@ def map_pixels(
     """frames × height × width indices. What stands still in an animation keeps its index."""
     mode = _mode(design, options, thrift)
     plan = None if mode == "none" else plan_diffusion(pixels, design, options, thrift)
-    exact = as_words(design.colors) if design.fixed else kept_colors(options)
     palette = as_words(design.colors)
+    exact = palette if design.fixed else kept_colors(options)
     indices = np.empty(pixels.shape, np.uint8)
     changes = _changes(pixels, tuning.STILL_LEVELS if mode == "auto" and not len(exact) else 0)
     strips = [strip for frame, change in enumerate(changes) for strip in _strips(frame, change)]

@@ -45,7 +45,8 @@ def reduce_colors(
     """Render a prepared picture with a palette designed for it. The picture may gain notes."""
     counted = survey(picture, options)
     k, notes = choose_k(counted, options)
-    if k == 2 and counted.histogram.clear and counted.histogram.opaque.any():
+    histogram = counted.histogram
+    if k == 2 and histogram.clear and histogram.opaque.any() and not histogram.opaque.all():
         picture = _hardened(picture, "a palette of 2")
         counted = survey(picture, options)
     if k == MAX_COLORS and picture.playback and not options.classic:
@@ -94,7 +95,7 @@ def apply_palette(
 def choose_k(counted: Survey, options: Options) -> tuple[int, tuple[str, ...]]:
     """The number of colours, and a note if it was chosen here."""
     if options.k != "auto":
-        return int(options.k), ()
+        return options.k, ()
     from kmquant.reduction.choosing import choose
 
     choice = choose(counted, options)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words, squared_distances
 from kmquant.color.spaces import KERNEL_RANGE, PERCEPTUAL, Space
 from kmquant.images.scanlines import bit_depth
 from kmquant.options import Options
@@ -138,7 +138,8 @@ def _thinned(colors: Bytes, uses: NDArray[np.intp], reach: float) -> Bytes:
 
     Edges hide error well, and text with a few shades repeats far more than text with many.
     """
-    distances = _squared_distances(PERCEPTUAL.to_points(colors, alpha=True) * tuning.GLYPH_AXES)
+    entries = PERCEPTUAL.to_points(colors, alpha=True) * tuning.GLYPH_AXES
+    distances = squared_distances(entries, entries)
     kinds = (colors[:, 3] == 255) * 1 - (colors[:, 3] == 0)
     distances[kinds[:, None] != kinds] = np.inf
     near = distances <= reach**2
@@ -153,17 +154,11 @@ def _thinned(colors: Bytes, uses: NDArray[np.intp], reach: float) -> Bytes:
 
 def _spacing(sample: Words, design: Design) -> float:
     """The typical distance from an entry that the pixels use to the nearest other colour."""
-    distances = _squared_distances(design.space.to_points(design.colors, design.alpha))
+    entries = design.space.to_points(design.colors, design.alpha)
+    distances = squared_distances(entries, entries)
     gaps = np.where(distances > 0, distances, distances.max()).min(axis=1)
     labels = nearest_entries(sample, as_words(design.colors), design.space, design.alpha)
     return float(np.sqrt(gaps[labels].mean()))
-
-
-def _squared_distances(entries: Floats) -> Floats:
-    distances = np.zeros((len(entries), len(entries)))
-    for row in entries.T:
-        distances += np.square(row - row[:, None])
-    return distances
 
 
 def _style(k: int) -> tuning.Style:

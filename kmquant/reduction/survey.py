@@ -27,12 +27,10 @@ class Survey(NamedTuple):
 def survey(pictures: Picture | Iterable[Picture], options: Options) -> Survey:
     """Count the pictures' colours, holding only one picture at a time."""
     tuned = is_tuned(options)
-    bins = tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS
     if isinstance(pictures, Picture):
-        count = pictures.pixels.size // 4
-        fewer = int(bins * min(count / tuning.ICON_PIXELS, 1) ** 2) if tuned else count
-        bins, pictures = max(min(fewer, bins), bins // 8 * tuned, MAX_COLORS), [pictures]
-    counter = Counter(bins)
+        counter, pictures = Counter(_bins(options, pictures.pixels.size // 4)), [pictures]
+    else:
+        counter = Counter(_bins(options, None))
     finder = GroundFinder()
     weighted = tuned and options.effort > 1
     for picture in pictures:
@@ -46,6 +44,17 @@ def survey(pictures: Picture | Iterable[Picture], options: Options) -> Survey:
                 if not options.classic:
                     finder.add(band)
     return Survey(counter.histogram(), *finder.grounds())
+
+
+def _bins(options: Options, pixels: int | None) -> int:
+    """The histogram's size. An image known to be small gets less, which is quicker to set up."""
+    tuned = is_tuned(options)
+    most = tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS
+    if pixels is None:
+        return most
+    if not tuned:
+        return max(min(pixels, most), MAX_COLORS)  # still room for every colour
+    return max(int(most * min(pixels / tuning.ICON_PIXELS, 1) ** 2), most // 8, MAX_COLORS)
 
 
 def is_tuned(options: Options) -> bool:

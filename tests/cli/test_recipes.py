@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
 
 import pytest
 from batch.harness import in_scratch, noise, tree  # noqa: F401
+from programs import find
 
 DOCS = Path(__file__).parents[2] / "docs"
 PATH = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
@@ -19,9 +19,7 @@ def blocks(page, language):
 
 
 def execute(program, *args):
-    if not shutil.which(program):
-        pytest.skip(f"needs {program}")
-    return subprocess.run([program, *args], env=os.environ | {"PATH": PATH}).returncode
+    return subprocess.run([find(program), *args], env=os.environ | {"PATH": PATH}).returncode
 
 
 @pytest.fixture(autouse=True)

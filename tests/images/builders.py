@@ -1,13 +1,10 @@
 """Small files built byte by byte, for the cases that Pillow cannot write."""
 
 import io
-import shutil
 import struct
-import subprocess
 import zlib
 
 import numpy as np
-import pytest
 from PIL import Image
 
 # Colorants under D50, one row a primary.
@@ -46,14 +43,6 @@ def saved(image, format, **options):
 def animation(frames, format, **options):
     first, *rest = map(Image.fromarray, frames)
     return saved(first, format, save_all=True, append_images=rest, **options)
-
-
-def run(program, *arguments, data=None):
-    """An outside program's output; the test is skipped without the program."""
-    if not shutil.which(program):
-        pytest.skip(f"needs {program}")
-    command = [program, *map(str, arguments)]
-    return subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
 def chunk(kind, data=b""):

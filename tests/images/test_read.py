@@ -94,7 +94,7 @@ def test_an_unreadable_kind_of_image_is_named(data, name):
 
 
 def test_heic_without_the_extra_names_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(InputError, match=r'pip install "\.\[heic\]"'):
         read_picture(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
 

@@ -6,8 +6,9 @@ import struct
 
 import numpy as np
 import pytest
-from images.builders import chunk, distance, exif, flat, noise, png, rgba, run, saved, tiff
+from images.builders import chunk, distance, exif, flat, noise, png, rgba, saved, tiff
 from PIL import Image
+from programs import run
 
 from kmquant.errors import InputError
 from kmquant.images import read_picture
@@ -217,7 +218,7 @@ def test_dpi_is_read_turned_and_never_invented(format):
 
 
 def test_heic():
-    pytest.importorskip("pi_heif")
+    pytest.importorskip("pillow_heif")
     if not re.search(rb"HEIC\*? +HEIC +rw", run("convert", "-list", "format")):
         pytest.skip("needs an ImageMagick that writes HEIC")
     data = run("convert", "png:-", "heic:-", data=saved(flat((200, 100, 50), 33, 50), "PNG"))

@@ -4,8 +4,9 @@ import io
 
 import numpy as np
 import pytest
-from images.builders import noise, rgba, run
+from images.builders import noise, rgba
 from PIL import Image, ImageSequence
+from programs import run
 
 from kmquant.errors import OptionError, OutputError
 from kmquant.images import (

@@ -2,7 +2,6 @@ import io
 import json
 import os
 import re
-import shutil
 import subprocess
 from base64 import b64decode
 from html import unescape
@@ -13,6 +12,7 @@ import pytest
 from analysis.scenes import AWKWARD, gradient, save_awkward
 from batch.harness import compress, in_scratch, noise  # noqa: F401
 from PIL import Image
+from programs import find
 
 import kmquant
 from kmquant import Report
@@ -33,8 +33,7 @@ def page_of(source, *args, **options):
 
 def in_browser(page, script):
     """What `script` returns once the page has loaded, at a phone's width."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium")
+    chromium = find("chromium")
     probe = f"""<script>onload = () => {{
         const $ = (name) => document.querySelector(name);
         const all = (name) => [...document.querySelectorAll(name)];

@@ -1,4 +1,4 @@
-"""HEIC, through the optional pi-heif."""
+"""HEIC, through the optional pillow-heif."""
 
 from PIL import Image
 
@@ -12,12 +12,12 @@ from kmquant.images.readers.memory import ImageReader
 class HeicReader(Reader):
     def __init__(self, file: File) -> None:
         try:
-            import pi_heif  # type: ignore[import-untyped]
+            import pillow_heif  # type: ignore[import-untyped]
         except ImportError as error:
             raise InputError(
                 'reading HEIC needs an extra; run `pip install ".[heic]"` in the kmquant checkout'
             ) from error
-        self.heif = pi_heif.open_heif(file, convert_hdr_to_8bit=True)
+        self.heif = pillow_heif.open_heif(file, convert_hdr_to_8bit=True)
         self.width, self.height = self.heif.size
 
     def decode(self) -> Bytes:

@@ -50,7 +50,10 @@ class TiffReader(PillowReader):
         file.seek(0)
         # Pillow would skip, with a warning, the tags that a cut file has lost.
         whole = cast(
-            File, SimpleNamespace(read=partial(take, file), seek=file.seek, tell=file.tell)
+            File,
+            SimpleNamespace(
+                read=partial(take, file), seek=file.seek, tell=file.tell, fileno=file.fileno
+            ),
         )
         with quiet():
             super().__init__(_TiffFile(whole))

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from kmquant.color.oklab import to_oklab
+from kmquant.color.spaces import to_oklab
 
 ROUNDS = 3
 K = 8

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from kmquant.cluster.pca import PCA, pca
     from kmquant.cluster.ward import hierarchical
     from kmquant.extraction.extract import extract_palette
+    from kmquant.palettes import Palette
     from kmquant.report.record import Report
     from kmquant.result import Result
-    from kmquant.swatches import Palette
 
 __version__ = "0.1.0"
 
@@ -26,7 +26,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Fit": "cluster.fit",
     "PCA": "cluster.pca",
-    "Palette": "swatches",
+    "Palette": "palettes",
     "Report": "report.record",
     "Result": "result",
     "extract_palette": "extraction.extract",

@@ -10,17 +10,17 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.errors import InputError, OutputError, TargetError
 from kmquant.images import Picture, Source, read_picture
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.design import design_palette
-from kmquant.reduction.pipeline import (
+from kmquant.palettes import Palette
+from kmquant.quantization.design import design_palette
+from kmquant.quantization.pipeline import (
     apply_palette,
     choose_k,
     fit_to_palette,
     prepare,
     reduce_colors,
 )
-from kmquant.reduction.survey import survey
+from kmquant.quantization.statistics import count_colors
 from kmquant.result import Result
-from kmquant.swatches import Palette
 
 Count = int | Literal["auto"]
 
@@ -35,8 +35,8 @@ def quantize(
     """
     with blamed_on(source):
         picture, chosen = load_picture(source, Options.of(k=k, **options))
-        picture, rendition = reduce_colors(picture, chosen, progress)
-        return Result(picture, rendition, chosen, *_origin(source))
+        picture, quantized = reduce_colors(picture, chosen, progress)
+        return Result(picture, quantized, chosen, *_origin(source))
 
 
 def remap(
@@ -55,8 +55,8 @@ def remap(
     with blamed_on(source):
         picture, chosen = load_picture(source, Options.of(k=k, **options))
         picture, colors = fit_to_palette(picture, colors, chosen)
-        rendition = apply_palette(picture, colors, chosen, progress)
-        return Result(picture, rendition, chosen, *_origin(source))
+        quantized = apply_palette(picture, colors, chosen, progress)
+        return Result(picture, quantized, chosen, *_origin(source))
 
 
 def load_palette(palette: Any, k: Count = MAX_COLORS, **options: Any) -> Palette:
@@ -64,11 +64,11 @@ def load_palette(palette: Any, k: Count = MAX_COLORS, **options: Any) -> Palette
 
     An indexed image gives its own table, and any other is clustered to k colours.
     """
-    from kmquant.given import read_given
+    from kmquant.palettes.source import read_palette_source
 
     chosen = Options.of(k=k, **options)
     with blamed_on(palette):
-        given = read_given(palette, chosen.max_pixels)
+        given = read_palette_source(palette, chosen.max_pixels)
         if isinstance(given, Palette):
             return given
         if given.table is not None:
@@ -103,7 +103,7 @@ def blamed_on(source: object) -> Iterator[None]:
 
 
 def _design_for(pictures: Iterable[Picture], options: Options) -> Palette:
-    counted = survey(pictures, options)
+    counted = count_colors(pictures, options)
     return Palette(design_palette(counted, choose_k(counted, options)[0], options).colors)
 
 

@@ -6,15 +6,15 @@ from numpy.typing import NDArray
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
-Words = NDArray[np.uint32]  # RGBA colours as one number each, red in the lowest byte
+Packed = NDArray[np.uint32]  # RGBA colours as one number each, red in the lowest byte
 
 
-def as_words(rgba: Bytes) -> Words:
+def as_packed(rgba: Bytes) -> Packed:
     """… × RGBA as … words, without a copy where the channels are adjacent."""
     return (rgba if rgba.strides[-1] == 1 else rgba.copy()).view("<u4")[..., 0]
 
 
-def as_rgba(words: Words) -> Bytes:
+def as_rgba(words: Packed) -> Bytes:
     return words[..., None].view(np.uint8)
 
 

@@ -13,9 +13,9 @@ from kmquant.errors import OptionError, OutputError
 from kmquant.files import StrPath, write_file
 from kmquant.images import OUTPUT_FORMATS, Picture, encode, to_pil
 from kmquant.options import Options
-from kmquant.reduction.rendition import Rendition
+from kmquant.palettes import Palette
+from kmquant.quantization.render import Quantized
 from kmquant.report.record import Report
-from kmquant.swatches import Palette
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -26,42 +26,42 @@ class Result:
     """An indexed image. It is encoded when its bytes or its report are first asked for."""
 
     picture: Picture  # what was quantized
-    rendition: Rendition
+    quantized: Quantized
     options: Options
     input: str | None = None
     input_bytes: int | None = None
 
     @cached_property
     def palette(self) -> Palette:
-        counts = self.rendition.counts
-        return Palette(self.rendition.indexed.palette, shares=counts / counts.sum())
+        counts = self.quantized.counts
+        return Palette(self.quantized.indexed.palette, shares=counts / counts.sum())
 
     @property
     def indices(self) -> Bytes:
         """height × width, or frames × height × width for an animation."""
-        indices = self.rendition.indexed.indices
+        indices = self.quantized.indexed.indices
         return indices if self.picture.playback else indices[0]
 
     @cached_property
     def report(self) -> Report:
         frames, height, width, _ = self.picture.pixels.shape
-        design = self.rendition.design
+        design = self.quantized.design
         fit, unclustered = design.fit, [] if design.fixed else [0.0]
         notes = list(self.picture.notes)
         if design.alpha and not is_soft(self.palette.rgba) and is_soft(self.picture.pixels):
             notes.append("soft edges were cut, as the palette is so small; raise -k")
         return Report(
             input=self.input,
-            format=self.rendition.format,
+            format=self.quantized.format,
             width=width,
             height=height,
             frames=frames,
             colors=len(self.palette),
             palette=self.palette.hex,
             input_bytes=self.input_bytes,
-            output_bytes=len(self.rendition.data),
+            output_bytes=len(self.quantized.data),
             raw_bits=(8 if self.picture.grey else 24) + 8 * (not is_opaque(self.picture.pixels)),
-            mse=self.rendition.mse,
+            mse=self.quantized.mse,
             distortion_history=fit.history if fit else unclustered,
             restart_distortions=fit.restart_distortions if fit else unclustered,
             stop_reason=fit.stop_reason if fit else "fixed" if design.fixed else "exact",
@@ -71,13 +71,13 @@ class Result:
 
     def to_pil(self, frame: int = 0) -> Image.Image:
         """A Pillow image of mode P."""
-        return to_pil(self.rendition.indexed, frame)
+        return to_pil(self.quantized.indexed, frame)
 
     def to_bytes(self, format: str | None = None) -> bytes:
         """The file, in the format that it was made for unless another is named."""
-        if format in (None, self.rendition.format):
-            return self.rendition.data
-        data = encode(self.rendition.indexed, format, self.options.effort)
+        if format in (None, self.quantized.format):
+            return self.quantized.data
+        data = encode(self.quantized.indexed, format, self.options.effort)
         if len(data) > (self.options.max_bytes or len(data)):
             raise OutputError(f"that would exceed max_size; quantize again with format={format!r}")
         return data

@@ -15,7 +15,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def spread(
+def parallel_map(
     work: Callable[[Part], Outcome], parts: Sequence[Part], threads: int | None
 ) -> list[Outcome]:
     """`work` on each part, with the outcomes in the parts' order."""

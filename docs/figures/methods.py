@@ -30,7 +30,7 @@ def plot(name: str, *args: object) -> None:
 
 def main() -> None:
     bird = Image.open(SAMPLES / "bird.png").convert("RGB")
-    fit = kmquant.quantize(bird, 16, classic=True).rendition.design.fit
+    fit = kmquant.quantize(bird, 16, classic=True).quantized.design.fit
     save("runs.png", charts.draw(charts.runs(fit.histories, fit.winner), "png"))
 
     small = previews.shrunk(bird, 300)

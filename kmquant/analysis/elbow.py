@@ -8,12 +8,12 @@ import numpy as np
 from kmquant.cluster.kmeans import Progress
 from kmquant.images import Picture
 from kmquant.options import Options
-from kmquant.reduction.choosing import Choice, choose
-from kmquant.reduction.design import design_palette
-from kmquant.reduction.pipeline import reduce_colors
-from kmquant.reduction.rendition import render
-from kmquant.reduction.survey import survey
-from kmquant.threads import spread
+from kmquant.quantization.auto_k import Choice, choose
+from kmquant.quantization.design import design_palette
+from kmquant.quantization.pipeline import reduce_colors
+from kmquant.quantization.render import render
+from kmquant.quantization.statistics import count_colors
+from kmquant.threads import parallel_map
 
 # Each row costs one rendering, so a large image gets fewer, and a huge one estimated sizes.
 ROWS = (*range(1, 17), 20, 24, 32, 48, 64, 96, 128, 192, 256)
@@ -41,7 +41,7 @@ def trace(
     picture: Picture, options: Options, max_k: int | None, progress: Progress | None = None
 ) -> Elbow:
     """The curve of a prepared picture, up to `max_k` or else far enough to show the choice."""
-    counted = survey(picture, options)
+    counted = count_colors(picture, options)
     large = picture.pixels[..., 0].size > LARGE_PIXELS
     listed = FEW_ROWS if large else ROWS
     choice = choose(counted, options, [k for k in (*listed, max_k) if k and k <= (max_k or 0)])
@@ -61,15 +61,15 @@ def trace(
 
     def row(k: int) -> Row:
         if picture.playback or k == 2:  # which may set an entry aside, or cut soft edges
-            _, rendition = reduce_colors(sample, replace(each, k=k), None)
+            _, quantized = reduce_colors(sample, replace(each, k=k), None)
         else:
-            rendition = render(sample, design_palette(counted, k, each), each)
-        size = round(len(rendition.data) * scale)
+            quantized = render(sample, design_palette(counted, k, each), each)
+        size = round(len(quantized.data) * scale)
         if progress:
             progress("file sizes", next(done), len(ks))
         return Row(k, curve[k], size)
 
-    return Elbow(spread(row, ks, 1 if large else options.jobs), choice, sample is not picture)
+    return Elbow(parallel_map(row, ks, 1 if large else options.jobs), choice, sample is not picture)
 
 
 def _sample(picture: Picture) -> Picture:

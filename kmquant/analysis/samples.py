@@ -12,7 +12,7 @@ from kmquant.errors import InputError
 from kmquant.images import Source, read_picture
 from kmquant.images.picture import Dpi
 from kmquant.options import Options
-from kmquant.reduction.pipeline import prepare
+from kmquant.quantization.pipeline import prepare
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from kmquant.batch.request import Request
 from kmquant.batch.work import Product
 from kmquant.errors import OutputError
 from kmquant.files import write_file
-from kmquant.swatches import Palette, palette_format
+from kmquant.palettes import Palette, palette_format
 
 
 class PaletteFile:

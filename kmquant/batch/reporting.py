@@ -49,7 +49,7 @@ class ReportFile:
         if self._kind == ".csv":
             if result is None:
                 return history_csv([], 0)
-            if fit := result.rendition.design.fit:
+            if fit := result.quantized.design.fit:
                 return history_csv(fit.histories, fit.winner)
             return history_csv([result.report.distortion_history], 0)
         if result is None:

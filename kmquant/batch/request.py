@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from kmquant.swatches import Palette
+from kmquant.palettes import Palette
 
 
 class Request(NamedTuple):

@@ -12,8 +12,8 @@ from kmquant.cluster.kmeans import Progress
 from kmquant.errors import KmquantError
 from kmquant.images import OUTPUT_FORMATS, read_picture
 from kmquant.options import Options
-from kmquant.reduction.pipeline import prepare
-from kmquant.swatches import Palette
+from kmquant.palettes import Palette
+from kmquant.quantization.pipeline import prepare
 
 
 def common_palette(jobs: list[Job], request: Request, progress: Progress) -> Palette | None:

@@ -22,8 +22,8 @@ from kmquant.color.notation import parse_color
 from kmquant.errors import InputError, OptionError
 from kmquant.files import read_file, unreadable, write_file
 from kmquant.options import MAX_COLORS, Options
+from kmquant.palettes import Palette
 from kmquant.report.terminal import Totals
-from kmquant.swatches import Palette
 
 
 def drive(

@@ -21,7 +21,7 @@ from kmquant.extraction.extract import Extractor, Pool
 from kmquant.extraction.streaming import Inline, streamed
 from kmquant.files import write_file
 from kmquant.options import Options
-from kmquant.swatches import Palette, palette_format
+from kmquant.palettes import Palette, palette_format
 from kmquant.threads import usable_cores
 
 Outcome = TypeVar("Outcome")

@@ -7,7 +7,7 @@ from typing import Any
 
 from kmquant.cli.terminal import check_binary_stdout, safe, say, say_json, send, style
 from kmquant.errors import OptionError
-from kmquant.swatches import PALETTE_FORMATS, Palette
+from kmquant.palettes import PALETTE_FORMATS, Palette
 
 SWATCH_WIDTH = 6
 BAR_WIDTH = 24  # for the largest share

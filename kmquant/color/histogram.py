@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Words, as_words
+from kmquant.arrays import Bytes, Floats, Packed, as_packed
 from kmquant.kernels import counting
 
 _LEVELS = np.arange(256, dtype=np.uint8)
@@ -37,8 +37,8 @@ class Histogram:
         return self.clear > 0 or not self.opaque.all()
 
     @property
-    def words(self) -> Words:
-        return as_words(self.rounded)
+    def packed(self) -> Packed:
+        return as_packed(self.rounded)
 
 
 class Counter:
@@ -48,7 +48,7 @@ class Counter:
         self._table = counting.Table(limit)
         self._clear = 0
 
-    def add(self, pixels: Words, classes: Bytes | None = None, weights: Bytes = _LEVELS) -> None:
+    def add(self, pixels: Packed, classes: Bytes | None = None, weights: Bytes = _LEVELS) -> None:
         """Count each pixel once, or as `weights[its class]`: by default, the class itself."""
         self._table.add(
             pixels.ravel(), _LEVELS[:0] if classes is None else classes.ravel(), weights

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Floats
 from kmquant.color.notation import parse_color
-from kmquant.color.oklab import to_oklab
+from kmquant.color.spaces import to_oklab
 
 # Each name at the colour that people mean by it. CSS's own list is no use here: it has few dark
 # or muted colours, and its Dark Gray is lighter than its Gray.

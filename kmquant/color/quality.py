@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, as_words
+from kmquant.arrays import Bytes, Floats, as_packed
 from kmquant.color.blending import flatten
-from kmquant.color.oklab import to_linear
+from kmquant.color.spaces import to_linear
 
 Planes = NDArray[np.float32]
 
@@ -27,7 +27,7 @@ WEIGHTS = {
 }  # fmt: skip
 
 
-class Judge:
+class Scorer:
     """Scores renderings of frames × height × width × RGBA pixels."""
 
     def __init__(self, pixels: Bytes) -> None:
@@ -69,7 +69,7 @@ def _choose_tiles(pixels: Bytes) -> tuple[list[tuple[int, slice, slice]], Floats
     count = TILES * TILE**2 // (tall * wide)
     if len(boxes) <= count:
         return boxes, np.full(len(boxes), 1 / len(boxes))
-    spots = (as_words(pixels)[box][::4, ::4].ravel() for box in boxes)
+    spots = (as_packed(pixels)[box][::4, ::4].ravel() for box in boxes)
     busy = np.array([0.003 + np.mean(spot != np.roll(spot, 1)) ** 0.5 for spot in spots])
     order = np.argsort(busy, kind="stable")
     marks = (np.arange(count) + 0.5) * busy.sum() / count

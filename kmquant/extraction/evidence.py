@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Floats, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, as_packed, as_rgba
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.extraction import tuning
 from kmquant.extraction.inks import find_inks, ink_areas
@@ -63,20 +63,20 @@ def gather(
 
 
 def _is_only_outside(ink: Bytes, sample: Sample, outside: Mask, levels: int) -> bool:
-    same = outside[levels_apart(as_rgba(sample.words), ink) <= levels // 3]
+    same = outside[levels_apart(as_rgba(sample.packed), ink) <= levels // 3]
     return bool(same.any() and (~same).sum() < tuning.SURROUND_REST * max((~outside).sum(), 1))
 
 
 def _photo_stride(pixels: Bytes, surround: Mask | None) -> int:
     """A step that still meets enough of the pixels that count, however much is left out."""
-    words = as_words(pixels)
+    words = as_packed(pixels)
     shown = np.count_nonzero(words) - (0 if surround is None else np.count_nonzero(surround))
     return stride_for(pixels, tuning.COUNT_PIXELS * words.size // int(shown))
 
 
 def _count(pixels: Bytes, surround: Mask | None, stride: int) -> Histogram:
     """The colour of every `stride`th pixel, weighted by its alpha."""
-    counter, words = Counter(tuning.BINS), as_words(pixels).ravel()
+    counter, words = Counter(tuning.BINS), as_packed(pixels).ravel()
     for start in range(0, len(words), CHUNK * stride):
         chunk = slice(start, start + CHUNK * stride, stride)
         alpha = (words[chunk] >> 24).astype(np.uint8)
@@ -96,7 +96,7 @@ def _scaled(histogram: Histogram, total: float) -> Histogram:
 
 def _merged(first: Histogram, second: Histogram) -> Histogram:
     """The sum of two histograms, in the finest bins of which there are few enough."""
-    words = np.concatenate([first.words, second.words])
+    words = np.concatenate([first.packed, second.packed])
     weights = np.concatenate([first.weights, second.weights])
     for dropped in range(8):
         keys, bins = np.unique(words & (255 >> dropped << dropped) * 0x010101, return_inverse=True)

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from kmquant.api import Count, blamed_on
-from kmquant.arrays import as_words
+from kmquant.arrays import as_packed
 from kmquant.color.blending import flatten
 from kmquant.color.names import make_unique
 from kmquant.color.notation import to_rgba
@@ -24,13 +24,13 @@ from kmquant.extraction.evidence import Evidence, gather
 from kmquant.extraction.picking import pick_colors
 from kmquant.extraction.streaming import streamed
 from kmquant.files import read_file
-from kmquant.given import read_image_or_palette
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.demands import kept_colors
-from kmquant.reduction.pipeline import prepare
-from kmquant.swatches import Palette
-from kmquant.swatches.palette import MAX_NAME
+from kmquant.palettes import Palette
+from kmquant.palettes.palette import MAX_NAME
+from kmquant.palettes.source import read_image_or_palette
+from kmquant.quantization.constraints import kept_colors
+from kmquant.quantization.pipeline import prepare
 from kmquant.threads import usable_cores
 
 Finding = Evidence | Palette | None  # of an image, a palette file, and an image that is all clear
@@ -135,7 +135,7 @@ class Extractor:
 
     def _gather(self, picture: Picture, size: int, area: int) -> Evidence | None:
         pixels = prepare(picture, self.options).pixels
-        if not as_words(pixels).any():
+        if not as_packed(pixels).any():
             return None
         scale = area / pixels[..., 0].size
         classic = self.options.classic

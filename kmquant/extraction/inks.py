@@ -35,12 +35,12 @@ def ink_areas(inks: Bytes, histogram: Histogram) -> Floats:
 
 def _spikes(sample: Sample) -> Bytes:
     """Exact colours that fill an area and have next to nothing around them in colour space."""
-    flats, areas = np.unique(sample.words[sample.near == 0], return_counts=True)
+    flats, areas = np.unique(sample.packed[sample.near == 0], return_counts=True)
     count = min(np.count_nonzero(areas >= sample.least), tuning.MOST_INKS)
     inks = as_rgba(flats[:0])
     if not count:
         return inks
-    words, counts = np.unique(sample.words, return_counts=True)
+    words, counts = np.unique(sample.packed, return_counts=True)
     for flat in np.argsort(-areas, kind="stable")[:count]:
         color = as_rgba(flats)[flat]
         apart = levels_apart(as_rgba(words), color)
@@ -99,4 +99,4 @@ def _is_shaded(inks: Bytes, sample: Sample, calm: Histogram) -> bool:
     """Whether much beside the ground is calm and yet no ink: a gradient, or a photo."""
     apart = gaps(to_lab(inks), to_lab(calm.colors)).min(axis=0)
     loose = calm.weights[apart > 2 * tuning.MODE_RADIUS].sum()
-    return bool(loose > tuning.LOOSE_SHARE * (len(sample.words) - ink_areas(inks, calm).max()))
+    return bool(loose > tuning.LOOSE_SHARE * (len(sample.packed) - ink_areas(inks, calm).max()))

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, as_rgba, as_words, squared_distances
+from kmquant.arrays import Bytes, Floats, as_packed, as_rgba, squared_distances
 from kmquant.color.spaces import PERCEPTUAL
 
 
 def levels_apart(first: Bytes, second: Bytes) -> Bytes:
     """The most that red, green or blue differs between … × RGBA colours."""
     # Whole words keep NumPy's inner loops long, where four channels at a time would crawl.
-    second = as_rgba(np.ascontiguousarray(np.broadcast_to(as_words(second), first.shape[:-1])))
+    second = as_rgba(np.ascontiguousarray(np.broadcast_to(as_packed(second), first.shape[:-1])))
     change = np.maximum(first, second) - np.minimum(first, second)
     return np.asarray(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2]))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba
 from kmquant.cluster.elbow import find_knee, sweep
 from kmquant.cluster.fit import Fit
 from kmquant.cluster.points import Points, nearest
@@ -12,8 +12,8 @@ from kmquant.extraction import tuning
 from kmquant.extraction.evidence import Evidence
 from kmquant.extraction.nearness import cells_of, gaps, to_lab
 from kmquant.options import MAX_COLORS, Options
-from kmquant.reduction.demands import kept_colors
-from kmquant.reduction.design import cluster
+from kmquant.quantization.constraints import kept_colors
+from kmquant.quantization.design import cluster
 
 
 def pick_colors(evidence: Evidence, options: Options) -> tuple[Bytes, Floats]:
@@ -24,9 +24,9 @@ def pick_colors(evidence: Evidence, options: Options) -> tuple[Bytes, Floats]:
     picker = Picker(evidence, space, options)
     k = picker.natural_k() if options.k == "auto" else options.k
 
-    words = np.union1d(as_words(picker.kept), pixels.words[: k + 1])
+    words = np.union1d(as_packed(picker.kept), pixels.packed[: k + 1])
     if len(words) > k:
-        words = np.unique(as_words(picker.pick(k)))
+        words = np.unique(as_packed(picker.pick(k)))
         if options.empty != "drop":
             words = _topped_up(words, k, pixels, coords, space)
     colors = as_rgba(words)
@@ -128,13 +128,13 @@ def _cores(points: Floats, says: Floats, fit: Fit) -> Floats:
     return centers
 
 
-def _topped_up(words: Words, k: int, pixels: Histogram, coords: Floats, space: Space) -> Words:
+def _topped_up(words: Packed, k: int, pixels: Histogram, coords: Floats, space: Space) -> Packed:
     """Fill the places that rounding or a small sample left empty with the worst served colours."""
     while len(words) < k:
         chosen = space.to_points(as_rgba(words), False)
         errors = pixels.weights * np.square(coords - chosen[nearest(coords, chosen)]).sum(axis=1)
-        errors[np.isin(pixels.words, words)] = -1
+        errors[np.isin(pixels.packed, words)] = -1
         if errors.max() < 0:
             break
-        words = np.append(words, pixels.words[errors.argmax()])
+        words = np.append(words, pixels.packed[errors.argmax()])
     return words

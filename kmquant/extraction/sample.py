@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Words, as_rgba, as_words
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.extraction import tuning
 from kmquant.extraction.nearness import levels_apart
@@ -21,7 +21,7 @@ class Sample:
     """Roughness is the largest change of a channel. Faint pixels, such as shadows, are left out."""
 
     places: NDArray[np.intp]  # in the flattened picture
-    words: Words  # made opaque
+    packed: Packed  # made opaque
     near: Bytes  # roughness against the four adjacent pixels
     wide: Bytes  # and against those two away as well, as far as a JPEG's chroma bleeds
     rim: Mask  # whether any of those is clear
@@ -35,7 +35,7 @@ class Sample:
     @property
     def least(self) -> float:
         """The fewest pixels that make an ink."""
-        return max(tuning.LEAST_PIXELS, tuning.LEAST_AREA * len(self.words))
+        return max(tuning.LEAST_PIXELS, tuning.LEAST_AREA * len(self.packed))
 
     @cached_property
     def edges(self) -> int:
@@ -58,7 +58,7 @@ class Sample:
 
     def count(self, weights: Mask | Bytes) -> Histogram:
         counter = Counter(tuning.BINS)
-        counter.add(self.words, weights.view(np.uint8))
+        counter.add(self.packed, weights.view(np.uint8))
         return counter.histogram()
 
 
@@ -72,7 +72,7 @@ def stride_for(pixels: Bytes, size: int) -> int:
 
 def take_sample(pixels: Bytes, size: int) -> Sample:
     """At most `size` of frames × height × width × RGBA pixels, of which some must be visible."""
-    words, width = as_words(pixels).ravel(), pixels.shape[2]
+    words, width = as_packed(pixels).ravel(), pixels.shape[2]
     places = np.arange(0, len(words), stride_for(pixels, size))
     faint = np.uint32((int(words.max() >> 24) + 1) // 2 << 24)
     transparent = words.min() < faint

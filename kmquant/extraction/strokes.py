@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmquant.arrays import Bytes, Floats
-from kmquant.color.oklab import transform
+from kmquant.color.spaces import transform
 from kmquant.extraction import tuning
 from kmquant.extraction.sample import Sample
 

@@ -31,7 +31,7 @@ STOPS = {
 
 def single_page(result: "Result", report: Report) -> bytes:
     """Everything about one image. An animation is shown by its first frame."""
-    name, indexed = os.path.basename(report.input or "Image"), result.rendition.indexed
+    name, indexed = os.path.basename(report.input or "Image"), result.quantized.indexed
     facts = [f"{report.width}×{report.height}", counted(len(indexed.palette), "colour")]
     notes = list(report.notes)
     if report.status == "kept":
@@ -62,7 +62,7 @@ def single_page(result: "Result", report: Report) -> bytes:
 
 def thumbnail(result: "Result") -> bytes:
     """A WebP of a few kilobytes."""
-    indexed = result.rendition.indexed
+    indexed = result.quantized.indexed
     indices = previews.thinned(indexed.indices[0], 4 * THUMBNAIL_SIDE)
     image = previews.shrunk(previews.colored(indices, indexed.palette), THUMBNAIL_SIDE)
     return previews.save(image, "webp")
@@ -161,7 +161,7 @@ def _palette(result: "Result") -> str:
 
 
 def _clustering(result: "Result", report: Report) -> Iterator[str]:
-    design, pixels = result.rendition.design, result.picture.pixels
+    design, pixels = result.quantized.design, result.picture.pixels
     fit = design.fit if report.stop_reason != "merged" else None
     if design.fit:
         yield (
@@ -172,7 +172,7 @@ def _clustering(result: "Result", report: Report) -> Iterator[str]:
     if fit:
         chart = charts.draw(charts.runs(fit.histories, fit.winner))
         yield _captioned(chart, "Distortion after each pass of every run", "svg+xml")
-    if cloud := previews.cloud(pixels, result.rendition.indexed.palette, design):
+    if cloud := previews.cloud(pixels, result.quantized.indexed.palette, design):
         caption = (
             "Pixels on their two principal axes, each in its cluster’s colour, and the palette"
         )

@@ -11,7 +11,7 @@ from kmquant.arrays import Bytes
 from kmquant.cluster.pca import pca
 from kmquant.cluster.points import nearest
 from kmquant.images import Indexed, encode
-from kmquant.reduction.design import Design
+from kmquant.quantization.design import Design
 from kmquant.report import charts
 
 WHOLE_PIXELS = 1_500_000  # an image up to this size is shown pixel for pixel

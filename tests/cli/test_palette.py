@@ -127,7 +127,7 @@ def test_bad_usage(arguments):
 
 
 def test_help_loads_no_heavy_library_and_names_every_format():
-    from kmquant.swatches import PALETTE_FORMATS
+    from kmquant.palettes import PALETTE_FORMATS
 
     command = [sys.executable, "-X", "importtime", *PROGRAM[1:], "--help"]
     done = subprocess.run(command, capture_output=True, text=True)

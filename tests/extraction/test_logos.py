@@ -4,7 +4,7 @@ from extraction.logos import as_jpeg, brand_colors, draw_logo, levels
 from PIL import Image, ImageDraw
 
 from kmquant import extract_palette
-from kmquant.color.oklab import to_oklab
+from kmquant.color.spaces import to_oklab
 
 WHITE = "#ffffff"
 FOUR = ["#14467d", "#e8452c", "#2a9d8f", "#f9c116"]

@@ -10,25 +10,25 @@ from pictures import SAMPLES, noise, photo
 from scipy import ndimage
 
 import kmquant
-from kmquant.arrays import as_words
+from kmquant.arrays import as_packed
 from kmquant.color.histogram import Counter
 from kmquant.images import Indexed, encode, read_picture
 from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
 from kmquant.images.writers.png import assemble, chunk
-from kmquant.reduction.texture import sample_texture, texture
+from kmquant.quantization.texture import sample_texture, texture
 
 
 def test_a_histogram_that_fits_is_exact():
     pixels = noise(50, 50, 4) // 64 * 85
     pixels[pixels[..., 3] == 0] = 0
     counter = Counter(1000)
-    counter.add(as_words(pixels))
+    counter.add(as_packed(pixels))
     histogram = counter.histogram()
-    words, counts = np.unique(as_words(pixels), return_counts=True)
+    words, counts = np.unique(as_packed(pixels), return_counts=True)
     assert histogram.exact
     assert histogram.clear == counts[0]
-    order = histogram.words.argsort()
-    assert (histogram.words[order] == words[1:]).all()
+    order = histogram.packed.argsort()
+    assert (histogram.packed[order] == words[1:]).all()
     assert (histogram.weights[order] == counts[1:]).all()
 
 
@@ -36,7 +36,7 @@ def test_a_histogram_that_overflows_keeps_its_sums_and_opaque_pixels_apart():
     pixels = noise(200, 200, 4)
     pixels[..., 3] |= 0xFC
     counter = Counter(300)
-    counter.add(as_words(pixels))
+    counter.add(as_packed(pixels))
     histogram = counter.histogram()
     assert not histogram.exact
     assert 100 < len(histogram) <= 300
@@ -55,9 +55,9 @@ def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
         for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
     ]
     expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) / 32)[2:-2, 2:-2] / 27
-    found = texture(as_words(pixels))
+    found = texture(as_packed(pixels))
     assert abs(found - expected).max() < 1.001
-    assert (sample_texture(as_words(pixels)[None], found.size)[1] == found.ravel()).all()
+    assert (sample_texture(as_packed(pixels)[None], found.size)[1] == found.ravel()).all()
 
 
 def test_diffusion_is_floyd_and_steinbergs():

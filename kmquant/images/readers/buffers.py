@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, as_words
+from kmquant.arrays import Bytes, as_packed
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -41,10 +41,10 @@ def strips(pixels: Bytes) -> Iterator[Bytes]:
 
 def look_up(table: Bytes, indices: NDArray[Any]) -> Bytes:
     """The RGBA entry for each index. Past the table's end is black, as in browsers."""
-    entries = np.append(as_words(table), np.array([0xFF000000], "<u4"))
+    entries = np.append(as_packed(table), np.array([0xFF000000], "<u4"))
     pixels = np.empty((*indices.shape, 4), np.uint8)
     for rows in spans(*indices.shape):
-        entries.take(indices[rows], out=as_words(pixels[rows]), mode="clip")
+        entries.take(indices[rows], out=as_packed(pixels[rows]), mode="clip")
     return pixels
 
 
@@ -57,6 +57,6 @@ def opaque(colors: Bytes) -> Bytes:
 
 def zero_hidden(pixels: Bytes) -> None:
     """Make every clear pixel (0, 0, 0, 0)."""
-    if as_words(pixels).min() < LEAST_VISIBLE:
-        for strip in map(as_words, strips(pixels)):
+    if as_packed(pixels).min() < LEAST_VISIBLE:
+        for strip in map(as_packed, strips(pixels)):
             strip *= strip >= LEAST_VISIBLE

@@ -12,7 +12,7 @@ from kmquant.images.readers.memory import ImageReader
 class HeicReader(Reader):
     def __init__(self, file: File) -> None:
         try:
-            import pillow_heif  # type: ignore[import-untyped]
+            import pillow_heif
         except ImportError as error:
             raise InputError(
                 'reading HEIC needs an extra; run `pip install ".[heic]"` in the kmquant checkout'

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 from PIL import Image
 
-from kmquant.arrays import Bytes, as_words
+from kmquant.arrays import Bytes, as_packed
 from kmquant.errors import InputError
 from kmquant.images.readers import spaces
 from kmquant.images.readers.base import Reader
@@ -66,7 +66,7 @@ class ArrayReader(Reader):
             return np.array(self.array[None], order="C")
         pixels = np.empty((1, self.height, self.width, 4), np.uint8)
         for rows in spans(self.height, self.width):
-            levels, out = self.array[rows], as_words(pixels[0, rows])
+            levels, out = self.array[rows], as_packed(pixels[0, rows])
             if self.model == "GRAY":
                 np.multiply(levels[..., 0], np.uint32(0x010101), out=out)
             else:  # words that overlap by a byte, which alpha then covers

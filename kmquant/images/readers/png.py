@@ -12,7 +12,7 @@ import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, as_words
+from kmquant.arrays import Bytes, as_packed
 from kmquant.images.picture import INCHES_PER_METRE, Playback
 from kmquant.images.readers import exif, spaces
 from kmquant.images.readers.base import CutError, File, Reader, take, unsupported
@@ -129,8 +129,8 @@ class PngReader(Reader):
         if self.depth == 16 and not (self.key is None and self.levels is None):
             self._refine(samples, stream)
         elif self.key is not None:
-            (key,) = as_words(opaque(self.key[None].astype(np.uint8)))
-            for strip in map(as_words, strips(samples)):
+            (key,) = as_packed(opaque(self.key[None].astype(np.uint8)))
+            for strip in map(as_packed, strips(samples)):
                 strip *= strip != key
         return samples
 
@@ -179,7 +179,7 @@ class PngReader(Reader):
         samples = np.empty(shape, "<u2" if self.mode == "I;16" else np.uint8)
         # Pillow is content with a stream that ends early. The pixel that comes last is in this
         # corner, interlaced or not; if it keeps two different marks, it was never written.
-        corner = samples[-2:, -2:] if samples.ndim == 2 else as_words(samples)[-2:, -2:]
+        corner = samples[-2:, -2:] if samples.ndim == 2 else as_packed(samples)[-2:, -2:]
         unwritten = np.ones(corner.shape, bool)
         for mark in (0xA5, 0x5A):
             corner[:] = mark

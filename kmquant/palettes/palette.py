@@ -1,0 +1,184 @@
+"""An ordered list of colours, with their names and shares."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from kmquant.arrays import Bytes, Floats
+from kmquant.color.notation import to_hex
+from kmquant.errors import OptionError, OutputError
+from kmquant.files import StrPath, write_file
+from kmquant.palettes.table import PALETTE_FORMATS, codec, palette_format
+
+DEFAULT_TITLE = "Palette"
+MAX_NAME = 255
+
+
+class Palette:
+    """An immutable palette that acts as an array: `palette[indices]` is the image.
+
+    `colors` is n×3 or n×4, whole numbers from 0 to 255. A name that is None or empty is
+    generated when first asked for. `shares` holds the fraction of the pixels in each colour.
+    Palettes are equal when their colours are, in order.
+    """
+
+    def __init__(
+        self,
+        colors: ArrayLike,
+        names: Iterable[str | None] | None = None,
+        shares: ArrayLike | None = None,
+        title: str | None = None,
+    ) -> None:
+        self._rgba = _checked_colors(colors)
+        self._names = [""] * len(self) if names is None else [_one_line(name) for name in names]
+        if len(self._names) != len(self):
+            raise OptionError(f"names must be {len(self)} strings, one for each colour")
+        self._shares = None if shares is None else _checked_shares(shares, len(self))
+        self._title = _one_line(title) or DEFAULT_TITLE
+
+    @property
+    def rgba(self) -> Bytes:
+        return self._rgba
+
+    @property
+    def opaque(self) -> bool:
+        return bool(self._rgba[:, 3].min() == 255)
+
+    @property
+    def hex(self) -> list[str]:
+        return [to_hex(color) for color in self._rgba.tolist()]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._all_names)
+
+    @property
+    def shares(self) -> Floats | None:
+        return self._shares
+
+    @property
+    def title(self) -> str:
+        return self._title
+
+    def sorted(self, by: str) -> "Palette":
+        """Reordered by `share` (largest first), `lightness` (darkest first) or `hue`.
+
+        Hue runs from red to purple, then come the neutrals from dark to light.
+        Ties, and a palette without shares, keep their order.
+        """
+        order = np.argsort(self._sort_key(by), kind="stable")
+        shares = None if self._shares is None else self._shares[order]
+        return Palette(self._rgba[order], [self._all_names[i] for i in order], shares, self._title)
+
+    def to_bytes(self, format: str) -> bytes:
+        """The palette as a file in one of `PALETTE_FORMATS`."""
+        name = format.lower()
+        if name not in PALETTE_FORMATS:
+            raise OptionError(
+                f"{format!r} is not a palette format; use one of {', '.join(PALETTE_FORMATS)}"
+            )
+        form = PALETTE_FORMATS[name]
+        if form.max_colors and len(self) > form.max_colors:
+            raise OutputError(
+                f"{form.suffix} ({form.label}) holds at most {form.max_colors} colours, "
+                f"not {len(self)}; use .json or .css, or a smaller palette"
+            )
+        if not (form.alpha or self.opaque):
+            raise OutputError(
+                f"{form.suffix} ({form.label}) cannot hold transparent colours; "
+                "use .json, .css or .hex, or flatten the image with --background"
+            )
+        content: bytes | str = codec(name).write(self)
+        return content.encode() if isinstance(content, str) else content
+
+    def save(self, path: StrPath, *, force: bool = False) -> bool:
+        """Write in the format of the suffix. Returns False if the file already held these bytes."""
+        return write_file(path, self.to_bytes(palette_format(path)), force=force)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._rgba[:, :3] if self.opaque else self._rgba, dtype, copy=copy)
+
+    def __getitem__(self, index: Any) -> Bytes:
+        colors: Bytes = np.asarray(self)[index]
+        return colors
+
+    def __len__(self) -> int:
+        return len(self._rgba)
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return map(tuple, np.asarray(self).tolist())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Palette):
+            return NotImplemented
+        return np.array_equal(self._rgba, other._rgba)
+
+    def __hash__(self) -> int:
+        return hash(self._rgba.tobytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, or a copy's arrays would be writable.
+        return Palette, (self._rgba, self._names, self._shares, self._title)
+
+    def __repr__(self) -> str:
+        shown = " ".join(self.hex[:8]) + (" ..." if len(self) > 8 else "")
+        return f"<Palette of {len(self)}: {shown}>"
+
+    @cached_property
+    def _all_names(self) -> list[str]:
+        from kmquant.color.names import name_colors
+
+        return name_colors(self._rgba, self._names)
+
+    def _sort_key(self, by: str) -> Floats:
+        from kmquant.color.names import is_neutral
+        from kmquant.color.spaces import to_oklab
+
+        if by == "share":
+            return np.zeros(len(self)) if self._shares is None else -self._shares
+        lab = to_oklab(self._rgba[:, :3])
+        lightness, a, b = lab.T
+        if by == "lightness":
+            return lab[:, 0]
+        if by == "hue":
+            hue = np.degrees(np.arctan2(b, a)) % 360
+            return np.asarray(np.where(is_neutral(lab), 360 + lightness, hue))
+        raise OptionError(f"cannot sort by {by!r}; use share, lightness or hue")
+
+
+def _checked_colors(colors: ArrayLike) -> Bytes:
+    try:
+        values = np.asarray(colors)
+    except ValueError:  # rows of unequal length
+        values = np.empty(0)
+    if values.ndim != 2 or values.shape[1] not in (3, 4) or not len(values):
+        raise OptionError("a palette needs one or more rows of R, G, B or of R, G, B, A")
+    if values.dtype.kind not in "uif" or (values != np.clip(values.round(), 0, 255)).any():
+        raise OptionError("a palette's colours must be whole numbers from 0 to 255")
+    rgba = np.full((len(values), 4), 255, np.uint8)
+    rgba[:, : values.shape[1]] = values
+    rgba.flags.writeable = False
+    return rgba
+
+
+def _one_line(text: str | None) -> str:
+    """Control characters become spaces, so that no format or terminal has to fear them."""
+    if not text:
+        return ""
+    if not isinstance(text, str) or len(text) > MAX_NAME:
+        raise OptionError(f"a name or title must be a string of at most {MAX_NAME} characters")
+    if not text.isprintable():
+        text = re.sub(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+", " ", text)
+    return text.strip()
+
+
+def _checked_shares(shares: ArrayLike, count: int) -> Floats:
+    values = np.array(shares, np.float64)
+    if values.shape != (count,) or not ((values >= 0) & (values <= 1.001)).all():
+        raise OptionError(f"shares must be {count} fractions, one for each colour")
+    values.flags.writeable = False
+    return values

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SOURCES := pyproject.toml setup.py $(wildcard kmquant/kernels/*.py)
+SOURCES := pyproject.toml setup.py $(wildcard kmquant/kernels/*.py kmquant/kernels/*.pxd)
 
 # make bench IMAGES=path/to/folder, which holds photos/ and, if you like, screens/, icons/, large/
 IMAGES ?= sample_images
@@ -15,7 +15,7 @@ run: setup
 	$(BIN)/kmquant compress sample_images/bird.png -k 16 -o out/bird-k16.png --force
 
 test: $(VENV)/.with-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto
 
 lint: $(VENV)/.with-lint $(VENV)/.with-test
 	$(BIN)/ruff check .
@@ -35,7 +35,7 @@ $(BIN)/python:
 
 # The kernels are compiled in place, and again whenever one of them changes.
 $(VENV)/.built: $(SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --editable ".[video]"
 	touch $@
 
 # Installing the project again for an extra would compile it again, so ask only for the extra's list.

@@ -1,3 +1,8 @@
-"""Limits that the command line shows in its help, so this module imports nothing."""
+"""Past these, input is refused at once. Help shows them, so this module imports nothing."""
 
 MAX_PIXELS = 300_000_000  # frames included; a "200-megapixel" phone photo passes with room
+MAX_FRAMES = 20_000  # over 13 minutes at 25 a second
+MAX_WIDTH = 1_000_000  # pixels in a row, as in libpng
+MAX_RESTARTS = 10_000
+MAX_LINKS = 10_000  # links to folders that one walk follows
+MAX_STDIN_BYTES = 1 << 30  # of a pipe that is read whole: an image, a palette or a list of names

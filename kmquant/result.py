@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
@@ -16,6 +15,7 @@ from kmquant.options import Options
 from kmquant.palettes import Palette
 from kmquant.quantization.render import Quantized
 from kmquant.report.record import Report
+from kmquant.threads import cached
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -31,7 +31,7 @@ class Result:
     input: str | None = None
     input_bytes: int | None = None
 
-    @cached_property
+    @cached
     def palette(self) -> Palette:
         counts = self.quantized.counts
         return Palette(self.quantized.indexed.palette, shares=counts / counts.sum())
@@ -42,7 +42,7 @@ class Result:
         indices = self.quantized.indexed.indices
         return indices if self.picture.playback else indices[0]
 
-    @cached_property
+    @cached
     def report(self) -> Report:
         frames, height, width, _ = self.picture.pixels.shape
         design = self.quantized.design

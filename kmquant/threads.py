@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from threading import Thread
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
@@ -42,3 +42,19 @@ def parallel_map(
     if failures:
         raise failures[0]
     return [outcomes[number] for number in range(len(parts))]
+
+
+class cached(Generic[Outcome]):
+    """A property that is computed once.
+
+    Python 3.11's `cached_property` holds one lock for all instances, which stalls threads and can
+    hang a forked child.
+    """
+
+    def __init__(self, compute: Callable[[Any], Outcome]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Outcome:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return vars(instance).setdefault(self._compute.__name__, self._compute(instance))

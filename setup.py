@@ -26,23 +26,31 @@ DIRECTIVES = {
     "wraparound": False,
 }
 
-# The binaries live in kmquant/kernels/<build>/, so the sources are never imported by mistake.
+KERNELS = Path("kmquant/kernels")
+
+
+def compiled(build: str) -> list[Extension]:
+    """The kernels under their own names, so that they can cimport each other, but bound for
+    kmquant/kernels/<build>/, where `kmquant.kernels` looks for them."""
+    (KERNELS / build).mkdir(exist_ok=True)  # for a build in place
+    extensions = cythonize(
+        [
+            Extension(
+                f"kmquant.kernels.{source.stem}",
+                [source.as_posix()],
+                extra_compile_args=BUILDS[build],
+            )
+            for source in sorted(KERNELS.glob("[!_]*.py"))
+        ],
+        build_dir=f"build/{build}",
+        compiler_directives=DIRECTIVES,
+    )
+    for extension in extensions:
+        extension.name = extension.name.replace(".kernels.", f".kernels.{build}.")
+    return extensions
+
+
 setup(
-    ext_modules=[
-        extension
-        for build, flags in BUILDS.items()
-        for extension in cythonize(
-            [
-                Extension(
-                    f"kmquant.kernels.{build}.{source.stem}",
-                    [source.as_posix()],
-                    extra_compile_args=flags,
-                )
-                for source in sorted(Path("kmquant/kernels").glob("[!_]*.py"))
-            ],
-            build_dir=f"build/{build}",
-            compiler_directives=DIRECTIVES,
-        )
-    ],
+    ext_modules=[extension for build in BUILDS for extension in compiled(build)],
     options={"build_ext": {"parallel": 2}},
 )

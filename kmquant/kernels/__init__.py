@@ -1,26 +1,28 @@
-"""The compiled loops: arrays in, arrays out, no policy, and the GIL released.
+"""The compiled loops: typed arrays and numbers in, arrays out, no tuning, and the GIL released.
 
-Each `.py` file here is Cython source. `from kmquant.kernels import centers` gives the fastest
-binary of `centers.py` that this processor runs; all of them compute the same bits.
+Each `.py` file here is Cython source, and a `.pxd` beside it declares what other kernels may
+cimport. The package's path is the folder of the fastest binaries that this processor runs, so a
+source is never imported in place of its binary. All builds compute the same bits.
 """
 
 import os
-from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
 
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+import numpy as np
 
 from kmquant.errors import NotBuiltError
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name.startswith("__") or name in ("avx2", "generic"):
-        raise AttributeError(name)
-    wide = __cpu_features__.get("AVX2") and not os.environ.get("KMQUANT_NO_AVX2")
-    for build in ("avx2", "generic") if wide else ("generic",):
-        if find_spec(module := f"{__name__}.{build}.{name}"):
-            return import_module(module)
+def _has_avx2() -> bool:
+    features = np.show_config(mode="dicts")["SIMD Extensions"]
+    names = {*features.get("baseline", ()), *features.get("found", ())}
+    return bool(names & {"AVX2", "X86_V3"})  # NumPy 2.4 names it by its group
+
+
+_builds = ["avx2"] if _has_avx2() and not os.environ.get("KMQUANT_NO_AVX2") else []
+__path__ = [os.path.join(os.path.dirname(__file__), build) for build in [*_builds, "generic"]]
+
+if not find_spec(f"{__name__}.nearest"):
     raise NotBuiltError(
         "the compiled kernels are missing; with a C compiler installed, "
         "run `make setup` or `pip install -e .` in the kmquant checkout"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Packed, as_packed
 from kmquant.cluster.kmeans import Progress
-from kmquant.kernels import mapping, regions
+from kmquant.kernels import diffusion, nearest, regions, viterbi
 from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors
@@ -49,7 +49,7 @@ def map_pixels(
 
     def map_strip(strip: Strip) -> None:
         source, out = pixels[strip.frame], indices[strip.frame, strip.rows, strip.columns]
-        mapper = mapping.Mapper(palette, design.alpha, *(plan or design).space.tables)
+        mapper = nearest.Palette(palette, design.alpha, *(plan or design).space.tables)
         if plan and mode != "ordered":
             lead = min(strip.rows.start, LEAD_ROWS)
             block = source[strip.rows.start - lead : strip.rows.stop, strip.columns]
@@ -59,7 +59,9 @@ def map_pixels(
             found = np.empty(block.shape, np.uint8)
             if mode == "ordered":
                 corner = strip.rows.start, strip.columns.start
-                mapper.ordered(block, _thresholds(corner, options.dither_strength), found)
+                mapper.ordered(
+                    block, _thresholds(corner, options.dither_strength), tuning.ORDERED_GRAIN, found
+                )
             else:
                 mapper.nearest(block.ravel(), found.ravel())
             out[:] = found
@@ -81,7 +83,7 @@ def _mode(design: Design, options: Options, thrift: float | None) -> str:
 
 
 def _diffuse(
-    mapper: mapping.Mapper, block: Packed, lead: int, exact: Packed, plan: Diffusion
+    mapper: nearest.Palette, block: Packed, lead: int, exact: Packed, plan: Diffusion
 ) -> Bytes:
     """Clear pixels, and those that are one of the `exact` colours, are never dithered."""
     classes = texture(block) if plan.copy_rows else np.zeros(block.shape, np.uint8)
@@ -94,7 +96,14 @@ def _diffuse(
         classes[block == 0] = regions.NEAREST
     height, width = block.shape
     padded = np.zeros((height, width + -width % plan.per_byte), np.uint8)
-    mapper.diffuse(block, classes, lead, plan, padded)
+    strip = diffusion.Strip(
+        mapper, block, classes, plan.weights, plan.glyph_entries, plan.taps, plan.limit, padded
+    )
+    if plan.copy_rows:
+        prices = plan.literal_bits, plan.run_bits, plan.copy_prices(width)
+        viterbi.Search(strip, plan.per_byte, *prices).run(lead)
+    else:
+        strip.dither()
     return padded[lead:, :width]
 
 

@@ -24,7 +24,7 @@ class Diffusion(NamedTuple):
     """Distances are in the kernel's units: see `Space.kernel_scale`."""
 
     space: Space
-    taps: Table  # shares of the error that go right, down-left, down and down-right
+    taps: Table  # shares of the error, in the order of `diffusion.Strip`
     limit: float  # on the error that is passed down, in each coordinate
     grounds: Packed  # flat colours that are not dithered, nor is the text between them
     glyph_entries: Bytes  # for each index, the one that stands in for it in that text
@@ -69,7 +69,7 @@ def plan_diffusion(
     labels = nearest_entries(sample, palette, space, design.alpha)
     offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
     errors = np.square(offsets).sum(axis=1) / unit**2
-    taps = np.array(style[:4] if auto else tuning.FLOYD_STEINBERG)
+    taps = np.array((*style[:4], 0, 0) if auto else tuning.FLOYD_STEINBERG)
     effort = tuning.EFFORTS[options.effort]
     thrift = effort.thrift * (1 - coarseness) if thrift is None else thrift
     strength = options.dither_strength

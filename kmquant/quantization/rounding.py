@@ -7,7 +7,7 @@ from kmquant.cluster.fit import Fit
 from kmquant.color.blending import is_soft
 from kmquant.color.histogram import Histogram
 from kmquant.color.spaces import Space
-from kmquant.kernels import mapping
+from kmquant.kernels import nearest
 from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.statistics import ColorStats, is_tuned
@@ -51,7 +51,7 @@ def settle(
 
 def nearest_entries(pixels: Packed, palette: Packed, space: Space, alpha: bool) -> Bytes:
     indices = np.empty(len(pixels), np.uint8)
-    mapping.Mapper(palette, alpha, *space.tables).nearest(pixels, indices)
+    nearest.Palette(palette, alpha, *space.tables).nearest(pixels, indices)
     return indices
 
 

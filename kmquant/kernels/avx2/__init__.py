@@ -1,1 +1,0 @@
-"""The kernels as compiled for x86-64 processors with AVX2."""

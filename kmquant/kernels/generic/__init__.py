@@ -1,1 +1,0 @@
-"""The kernels as compiled for any processor."""

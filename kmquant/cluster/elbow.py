@@ -6,9 +6,8 @@ from random import Random
 import numpy as np
 
 from kmquant.arrays import Floats
-from kmquant.cluster.lloyd import Rules, Run, descend
+from kmquant.cluster.kmeans import Run, Settings, lloyd, principal_splits
 from kmquant.cluster.points import Points
-from kmquant.cluster.seeding import principal_splits
 from kmquant.cluster.ward import merge
 
 BINS_PER_CENTER, MIN_BINS = 96, 2048
@@ -22,13 +21,19 @@ FLAT = 0.25  # slopes gentler than this are all alike
 NEGLIGIBLE = 1e-4  # of the first distortion: falls below this make no knee
 
 
-def sweep(points: Points, ks: Sequence[int], pinned: Floats) -> Floats:
-    """The distortion at each of some rising ks, which never rises. `pinned` centres count in k.
+def sweep(points: Points, ks: Sequence[int], pinned: Floats, larger: Sequence[int] = ()) -> Floats:
+    """The distortion at each of some rising ks and then of `larger` ones. It never rises."""
+    curves = [_sweep_down(points, part, pinned) for part in (ks, larger)]
+    return np.minimum.accumulate(np.concatenate(curves))
+
+
+def _sweep_down(points: Points, ks: Sequence[int], pinned: Floats) -> list[float]:
+    """`pinned` centres count in k.
 
     Only the largest k starts from nothing. Each smaller one merges the clusters of the one
     before, which keeps small distinct clusters that a sweep by splits would find late.
     """
-    rules = Rules(TOL, len(pinned))
+    settings = Settings(TOL, len(pinned))
     distortions = []
     assignment = None
     for k in reversed(ks):
@@ -37,10 +42,9 @@ def sweep(points: Points, ks: Sequence[int], pinned: Floats) -> Floats:
             centers = principal_splits(points, pinned, k, Random(0))
         else:
             centers, _ = merge(assignment.centers, assignment.masses, k, len(pinned))
-        assignment = descend(points, Run(points.assign(centers)), PASSES, rules).assignment
+        assignment = lloyd(points, Run(points.assign(centers)), PASSES, settings).assignment
         distortions.append(assignment.distortion)
-    # A spare centre can go unused, so no k need do worse than a smaller one.
-    return np.minimum.accumulate(distortions[::-1])
+    return distortions[::-1]
 
 
 def find_knee(distortions: Floats) -> int | None:

@@ -1,46 +1,78 @@
-"""k-means as a whole: restarts on coarse bins, breathing for the winner, then the real points."""
+"""k-means: restarts on coarse bins, relocation of the winner's centres, then the real points."""
 
+import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from random import Random
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmquant.arrays import Floats
-from kmquant.cluster.breathing import breathe
+from kmquant.arrays import Floats, squared_distances
 from kmquant.cluster.fit import Fit, as_points, as_weights
-from kmquant.cluster.lloyd import Rules, Run, descend
-from kmquant.cluster.points import CURVE_DIMS, Points, nearest
-from kmquant.cluster.seeding import SEEDINGS, kmeans_plus_plus, principal_splits
+from kmquant.cluster.points import CURVE_DIMS, Assignment, Points, nearest
 from kmquant.errors import OptionError
+from kmquant.kernels import centers as kernel
 from kmquant.options import Options, check_count
 
 Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
+Seeding = Callable[[Points, Floats, int, Random], Floats]
 
 MIN_BINS = 1024
 MIDDLE_BINS = 12  # times finer than the coarse ones: a stage that spares passes on the points
 MAX_SCATTER = 0.3  # bins that hold more than this share of J are too coarse to steer by
 FEW_PASSES = 10  # a run allowed fewer spends them all on the real points
 
+OVERRELAXATION = 1.8  # stepping past the mean about halves the passes; 2 would never settle
+CONVERGED = 1e-8  # centres have stopped when their mean squared step is this share of J
+POWER_STEPS = 2  # a rough principal axis splits a cluster as well as the exact one
+
+RELOCATED = 0.12  # the share of centres that the first relocation moves,
+RELOCATED_DECAY = 0.6  # and how that falls after one that fails
+PASSES_AFTER_SPLITS, PASSES_AFTER_MERGES = 3, 8
+
 
 class Search(NamedTuple):
-    """How hard to look for the least distortion."""
+    """How hard to look for the least distortion, J."""
 
     restarts: int
-    breaths: int
+    relocations: int
     tol: float
     bins_per_center: int
-    least: int = 1  # with this many centres,
-    enough: float = 0.0  # a J this low is good enough to stop adding more
+    min_centers: int = 1  # with this many centres,
+    target_distortion: float = 0.0  # a J this low is good enough to stop adding more
 
     @classmethod
     def thorough(cls, k: int, effort: int) -> "Search":
-        """Restarts and breaths both matter most, and cost least, at small k."""
+        """Restarts and relocations both matter most, and cost least, at small k."""
         scale = (0.25, 0.5, 1, 2, 4)[effort - 1]
         restarts = round(scale * min(max(128 // k, 3), 10))
         return cls(max(restarts, 1), round(scale * min(max(1024 // k, 5), 8)), 2e-4 / scale, 64)
+
+
+class Settings(NamedTuple):
+    """What every pass of one fit obeys."""
+
+    tol: float
+    pinned: int = 0  # this many leading centres never move
+    drop_empty: bool = False
+    overrelax: bool = True
+
+
+@dataclass(eq=False)
+class Run:
+    """One descent. `history` holds J after each pass, and `trail` the centres that gave it."""
+
+    assignment: Assignment
+    history: list[float] = field(default_factory=list)
+    trail: list[Floats] = field(default_factory=list)
+    stop_reason: Literal["tol", "converged", "max_iter"] = "max_iter"
+
+    def advance(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        self.history.append(min([assignment.distortion, *self.history[-1:]]))
+        self.trail.append(assignment.centers)
 
 
 def kmeans(
@@ -83,8 +115,8 @@ def kmeans(
         start = as_points(init, "init", data.shape[1])
         if len(start) != k:
             raise OptionError(f"init has {len(start)} centres, but k is {k}")
-        rules = _rules(options, search, 0)._replace(overshoot=False)
-        run = descend(tiled, Run(tiled.assign(start)), max_iter, rules)
+        settings = _settings(options, search, 0)._replace(overrelax=False)
+        run = lloyd(tiled, Run(tiled.assign(start)), max_iter, settings)
         fit = _as_fit(tiled, [run], run)
     return fit if counted.all() else replace(fit, labels=nearest(data, fit.centers))
 
@@ -99,9 +131,10 @@ def find_clusters(
 ) -> Fit:
     """The best of several runs. `pinned` centres lead the result, and count towards k."""
     given = np.empty((0, len(points.coords))) if pinned is None else pinned
-    rules = _rules(options, search, len(given))
+    settings = _settings(options, search, len(given))
     rng = Random(options.seed)
     restarts = options.restarts or search.restarts
+    target = search.target_distortion
     staged = options.max_iter >= FEW_PASSES
     # Two thirds of a run's passes at most go to the first stage, so that the later ones get some.
     passes = options.max_iter * 2 // 3 if staged else options.max_iter
@@ -111,12 +144,12 @@ def find_clusters(
         auto = kmeans_plus_plus if number % 2 and k <= 32 else principal_splits
         seeding = SEEDINGS.get(options.init, auto)
         if number:  # as many as the first run found to be enough
-            centers = seeding(stage, given, k if not search.enough else len(runs[0].trail[0]), rng)
+            centers = seeding(stage, given, len(runs[0].trail[0]) if target else k, rng)
         elif seeding is principal_splits:
-            centers = principal_splits(stage, given, k, rng, search.least, search.enough)
+            centers = principal_splits(stage, given, k, rng, search.min_centers, target)
         else:
             centers = seeding(stage, given, k, rng)
-        return descend(stage, Run(stage.assign(centers)), passes, rules)
+        return lloyd(stage, Run(stage.assign(centers)), passes, settings)
 
     binned = staged and len(points.coords) <= CURVE_DIMS
     bins = max(search.bins_per_center * k, MIN_BINS) if binned else len(points)
@@ -135,18 +168,18 @@ def find_clusters(
     best = min(runs, key=lambda run: run.history[-1])
     if staged:
         spare = (options.max_iter - len(best.history)) // 2
-        breathe(coarse, best, min(search.breaths, spare), rules, rng)
+        relocate(coarse, best, min(search.relocations, spare), settings, rng)
         finer = [points] if middle is coarse or middle is points else [middle, points]
         for stage in finer:
             best.assignment = stage.assign(best.assignment.centers)
             spare = options.max_iter - len(best.history)
-            descend(stage, best, spare if stage is points else spare // 2, rules)
+            lloyd(stage, best, spare if stage is points else spare // 2, settings)
     return _as_fit(points, runs, best)
 
 
-def _rules(options: Options, search: Search, pinned: int) -> Rules:
+def _settings(options: Options, search: Search, pinned: int) -> Settings:
     tol = search.tol if options.tol is None else options.tol
-    return Rules(tol, pinned, drop_empty=options.empty == "drop")
+    return Settings(tol, pinned, drop_empty=options.empty == "drop")
 
 
 def _as_fit(points: Points, runs: list[Run], best: Run) -> Fit:
@@ -158,3 +191,185 @@ def _as_fit(points: Points, runs: list[Run], best: Run) -> Fit:
         best.stop_reason,
         best.trail,
     )
+
+
+# Seeding. Each method adds to the centres it is given until there are k, or fewer if the points
+# have too few distinct positions.
+
+
+def random_samples(points: Points, given: Floats, k: int, rng: Random) -> Floats:
+    """Distinct points, drawn by weight."""
+    return _sample(points, given, k, rng, np.sign, trials=1)
+
+
+def kmeans_plus_plus(points: Points, given: Floats, k: int, rng: Random) -> Floats:
+    """Points drawn by squared distance from the centres so far, the best of a few each time.
+
+    Arthur and Vassilvitskii, "k-means++: the advantages of careful seeding" (2007).
+    """
+    return _sample(points, given, k, rng, np.positive, trials=2 + int(math.log(k)))
+
+
+def principal_splits(
+    points: Points, given: Floats, k: int, rng: Random, min_centers: int = 1, target: float = 0.0
+) -> Floats:
+    """Keep splitting the worst cluster, until there are k, or `min_centers` with J at `target`."""
+    start = points.assign(given if len(given) else points.coords[:, :1].T)
+    return split_worst(points, start, k, len(given), rng, min_centers, target)
+
+
+SEEDINGS: dict[str, Seeding] = {
+    "kmeans++": kmeans_plus_plus,
+    "random": random_samples,
+    "split": principal_splits,
+}
+
+
+def split_worst(
+    points: Points,
+    assignment: Assignment,
+    k: int,
+    pinned: int,
+    rng: Random,
+    min_centers: int = 1,
+    target: float = 0.0,
+) -> Floats:
+    """Up to k means, from cutting the clusters with the most error across their principal axes."""
+    count, dims = assignment.centers.shape
+    rows = np.empty((len(points), 1 + dims))
+    rows[:, 0], rows[:, 1:] = points.weights, points.coords.T
+    if count > 1:
+        rows = rows.take(np.argsort(assignment.labels, kind="stable"), axis=0)
+    ends = np.cumsum(np.bincount(assignment.labels, minlength=k))
+    bounds = np.column_stack([np.append(0, ends[:-1]), ends])
+    centers = np.frombuffer(rng.randbytes(2 * k * dims), "<i2").reshape(k, dims) + 0.5
+    centers[:count] = assignment.centers
+    error = (target - points.scatter) * points.mass
+    count = kernel.split(rows, bounds, centers, count, pinned, min_centers, error, POWER_STEPS)
+    return centers[:count]
+
+
+def _sample(
+    points: Points,
+    given: Floats,
+    k: int,
+    rng: Random,
+    odds_of: Callable[[Floats], Floats],
+    trials: int,
+) -> Floats:
+    """Draw points with odds of weight × odds_of(squared distance from the nearest centre)."""
+
+    def draw(odds: Floats, count: int) -> Floats:
+        total = np.cumsum(odds)
+        marks = [(1 - rng.random()) * total[-1] for _ in range(count)]
+        return points.coords[:, np.searchsorted(total, marks)].T
+
+    centers = list(given if len(given) else draw(points.weights, 1))
+    least = squared_distances(np.array(centers), points.coords.T).min(axis=0)
+    while len(centers) < k and least.any():
+        candidates = draw(points.weights * odds_of(least), trials)
+        outcomes = np.minimum(squared_distances(candidates, points.coords.T), least)
+        best = (outcomes * points.weights).sum(axis=1).argmin()
+        centers.append(candidates[best])
+        least = outcomes[best]
+    return np.array(centers)
+
+
+# Lloyd's algorithm: move each centre to its points' mean, give each point to its nearest centre.
+
+
+def lloyd(points: Points, run: Run, passes: int, settings: Settings) -> Run:
+    """Carry a run on for at most `passes` more passes. A step that would raise J is not taken."""
+    run.stop_reason = "max_iter"
+    for _ in range(passes):
+        before = run.assignment
+        steps = before.steps()
+        steps[: settings.pinned] = 0
+        # A plain step is sure to lower J by this much.
+        sure_fall = float((before.masses * np.square(steps).sum(axis=1)).sum()) / points.mass
+        settling = sure_fall <= settings.tol * before.distortion / 4
+        after = before
+        if settings.overrelax and not settling and passes > 1:
+            after = _move(points, before, OVERRELAXATION * steps, settings)
+        if after.distortion >= before.distortion:
+            after = _move(points, before, steps, settings)
+        if after.distortion > before.distortion:  # only by rounding
+            after = before
+        run.advance(after)
+
+        if not after.masses[settings.pinned :].all() and after.distortion < before.distortion:
+            continue  # an empty cluster is still to be dealt with
+        fall = before.distortion - after.distortion
+        if max(sure_fall, fall) <= CONVERGED * after.distortion:
+            run.stop_reason = "converged"
+            break
+        if fall < settings.tol * before.distortion and (settling or not settings.overrelax):
+            run.stop_reason = "tol"
+            break
+    return run
+
+
+def _move(points: Points, before: Assignment, steps: Floats, settings: Settings) -> Assignment:
+    centers = before.centers + steps
+    used = before.masses > 0
+    used[: settings.pinned] = True
+    if not used.all():
+        missing = 0 if settings.drop_empty else (~used).sum()
+        centers = np.concatenate([centers[used], _worst_points(points, before, missing)])
+    return points.assign(centers)
+
+
+def _worst_points(points: Points, assignment: Assignment, count: int) -> Floats:
+    """Up to `count` distinct points that are served worst; never one that lies on its centre."""
+    errors = points.errors(assignment)
+    found: list[Floats] = []
+    while len(found) < count and errors.any():
+        point = points.coords[:, errors.argmax()]
+        errors[(points.coords == point[:, None]).all(axis=0)] = 0
+        found.append(point)
+    return np.reshape(found, (-1, len(points.coords)))
+
+
+# Escaping a local minimum, after Fritzke's "breathing k-means".
+
+
+def relocate(points: Points, run: Run, attempts: int, settings: Settings, rng: Random) -> None:
+    """Move the least useful centres to where the error is: split some clusters, merge as many.
+
+    An attempt is kept only if it lowers J, and then counts as one pass.
+    """
+    k, pinned = len(run.assignment.centers), settings.pinned
+    moved = max(RELOCATED * (k - pinned), 2.0)
+    settings = settings._replace(drop_empty=False)
+    for _ in range(attempts if k - pinned > 1 else 0):
+        centers = split_worst(points, run.assignment, k + math.ceil(moved), pinned, rng)
+        more = lloyd(points, Run(points.assign(centers)), PASSES_AFTER_SPLITS, settings).assignment
+        centers = _merge_least_useful(more, k, pinned)
+        after = lloyd(points, Run(points.assign(centers)), PASSES_AFTER_MERGES, settings).assignment
+        if after.distortion < run.assignment.distortion and len(after.centers) == k:
+            run.advance(after)
+        else:
+            moved *= RELOCATED_DECAY
+
+
+def _merge_least_useful(assignment: Assignment, k: int, pinned: int) -> Floats:
+    """Get down to k centres by merging the separate pairs that cost the least."""
+    centers, masses = assignment.centers.copy(), assignment.masses + 1e-100
+    masses[:pinned] = 1e100  # so heavy that no merge moves them
+    costs = squared_distances(centers, centers)
+    costs /= 1 / masses + 1 / masses[:, None]  # Ward's rise in error
+    np.fill_diagonal(costs, np.inf)
+    partners = costs.argmin(axis=1)
+    cheapest = pinned + np.argsort(costs.min(axis=1)[pinned:], kind="stable")
+
+    pairs: dict[int, int] = {}
+    for center, partner in zip(cheapest.tolist(), partners[cheapest].tolist(), strict=True):
+        if len(centers) - len(pairs) <= k:
+            break
+        if not {center, partner} & {*pairs, *pairs.values()}:
+            pairs[center] = partner
+    gone, kept = list(pairs), list(pairs.values())
+    share = masses[gone] / (masses[gone] + masses[kept])
+    centers[kept] += share[:, None] * (centers[gone] - centers[kept])
+    centers[:pinned] = assignment.centers[:pinned]
+    return np.delete(centers, gone, axis=0)

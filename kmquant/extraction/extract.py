@@ -8,24 +8,24 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Unpack, cast
 
 import numpy as np
 from PIL import Image
 
-from kmquant.api import Count, blamed_on
+from kmquant.api import blamed_on
 from kmquant.arrays import as_packed
 from kmquant.color.blending import flatten
 from kmquant.color.names import make_unique
 from kmquant.color.notation import to_rgba
 from kmquant.errors import InputError, OptionError
 from kmquant.extraction import DEFAULT_K, SORTS, tuning
-from kmquant.extraction.evidence import Evidence, gather
 from kmquant.extraction.picking import pick_colors
+from kmquant.extraction.statistics import Statistics, measure
 from kmquant.extraction.streaming import streamed
 from kmquant.files import read_file
 from kmquant.images import Picture, Source, probe, read_picture
-from kmquant.options import MAX_COLORS, Options
+from kmquant.options import MAX_COLORS, ClusterOptions, Count, Options
 from kmquant.palettes import Palette
 from kmquant.palettes.palette import MAX_NAME
 from kmquant.palettes.source import read_image_or_palette
@@ -33,7 +33,7 @@ from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.pipeline import prepare
 from kmquant.threads import usable_cores
 
-Finding = Evidence | Palette | None  # of an image, a palette file, and an image that is all clear
+Contents = Statistics | Palette | None  # of an image, a palette file, or an all-clear image
 
 
 def extract_palette(
@@ -42,7 +42,7 @@ def extract_palette(
     *,
     sort: str | None = None,
     ignore_background: bool = False,
-    **options: Any,
+    **options: Unpack[ClusterOptions],
 ) -> Palette:
     """The k main colours of an image, or of several together, with their names and shares.
 
@@ -62,22 +62,22 @@ def extract_palette(
 
 
 class Pool:
-    """Adds up findings: either images, or palette files, which are joined end to end."""
+    """Adds up sources: either images, or palette files, which are joined end to end."""
 
     def __init__(self) -> None:
-        self.evidence: Evidence | None = None
+        self.statistics: Statistics | None = None
         self.palettes: list[Palette] = []
         self.paths: list[str | None] = []
 
-    def add(self, source: object, finding: Finding) -> None:
+    def add(self, source: object, contents: Contents) -> None:
         with blamed_on(source):
-            if self.paths and isinstance(finding, Palette) != bool(self.palettes):
+            if self.paths and isinstance(contents, Palette) != bool(self.palettes):
                 raise InputError("images and palette files do not mix; give them separately")
         self.paths.append(os.fspath(source) if isinstance(source, str | os.PathLike) else None)
-        if isinstance(finding, Palette):
-            self.palettes.append(finding)
-        elif finding is not None:
-            self.evidence = finding if self.evidence is None else self.evidence + finding
+        if isinstance(contents, Palette):
+            self.palettes.append(contents)
+        elif contents is not None:
+            self.statistics = contents if self.statistics is None else self.statistics + contents
 
 
 @dataclass(frozen=True)
@@ -102,22 +102,22 @@ class Extractor:
         pool.add(source, self.examine(source))
         return self.palette(pool)
 
-    def examine(self, source: Source) -> Finding:
+    def examine(self, source: Source) -> Contents:
         """Read one source. Safe to call from many threads."""
         limit = self.options.max_pixels
-        draft = None if self.options.classic else tuning.GLANCE_DECODE
+        draft = None if self.options.classic else tuning.SMALL_DECODE
         with blamed_on(source):
             source = _rereadable(source)
             picture = read_image_or_palette(source, limit, draft)
             if isinstance(picture, Palette):
                 return picture
             area = _full_area(source, picture)
-            evidence = self._gather(picture, tuning.GLANCE_PIXELS, area)
-            if evidence is None or not _deserves_study(evidence, area):
-                return evidence
+            statistics = self._measure(picture, tuning.SMALL_SAMPLE, area)
+            if statistics is None or not _needs_large_sample(statistics, area):
+                return statistics
             if picture.pixels[..., 0].size < area:
-                picture = read_picture(source, max_pixels=limit, draft_pixels=tuning.STUDY_DECODE)
-            return self._gather(picture, tuning.STUDY_PIXELS, area)
+                picture = read_picture(source, max_pixels=limit, draft_pixels=tuning.LARGE_DECODE)
+            return self._measure(picture, tuning.LARGE_SAMPLE, area)
 
     def palette(self, pool: Pool) -> Palette:
         if not pool.paths:
@@ -127,19 +127,19 @@ class Extractor:
             return palette.sorted(self.sort) if self.sort else palette
         path = pool.paths[0] if len(pool.paths) == 1 else None
         with blamed_on(path):
-            if pool.evidence is None:
+            if pool.statistics is None:
                 raise InputError("every pixel is transparent; use --background COLOR")
-        colors, shares = pick_colors(pool.evidence, self.options)
+        colors, shares = pick_colors(pool.statistics, self.options)
         title = path and Path(path).stem[:MAX_NAME]
         return Palette(colors, shares=shares, title=title).sorted(self.sort or "share")
 
-    def _gather(self, picture: Picture, size: int, area: int) -> Evidence | None:
+    def _measure(self, picture: Picture, size: int, area: int) -> Statistics | None:
         pixels = prepare(picture, self.options).pixels
         if not as_packed(pixels).any():
             return None
         scale = area / pixels[..., 0].size
         classic = self.options.classic
-        return gather(
+        return measure(
             pixels, size, scale, ignore_background=self.ignore_background, classic=classic
         )
 
@@ -154,12 +154,12 @@ class Extractor:
         return Palette(rgba, names) if others else Palette(rgba, names, first.shares, first.title)
 
 
-def _deserves_study(evidence: Evidence, area: int) -> bool:
-    """A glance at a large picture that is mostly flat can take its small marks for shading."""
-    if evidence.graphic:
-        return area > tuning.GLANCE_PIXELS
-    flat = evidence.inks.weights.sum() / evidence.pixels.weights.sum()
-    return area > 2 * tuning.STUDY_PIXELS and bool(flat > tuning.STUDY_FLAT)
+def _needs_large_sample(statistics: Statistics, area: int) -> bool:
+    """A small sample of a large, mostly flat picture can take its fine detail for shading."""
+    if statistics.graphic:
+        return area > tuning.SMALL_SAMPLE
+    flat = statistics.inks.weights.sum() / statistics.pixels.weights.sum()
+    return area > 2 * tuning.LARGE_SAMPLE and bool(flat > tuning.MOSTLY_FLAT)
 
 
 def _rereadable(source: Source) -> Source:

@@ -1,17 +1,20 @@
-"""Some of a picture's pixels, each with how much it differs from its neighbours."""
+"""Some of a picture's pixels, each with how much it differs from its neighbours.
+
+Also the distances between opaque colours: in 8-bit levels, and in the perceptual space.
+"""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba, squared_distances
 from kmquant.color.histogram import Counter, Histogram
+from kmquant.color.spaces import PERCEPTUAL
 from kmquant.extraction import tuning
-from kmquant.extraction.nearness import levels_apart
 from kmquant.images.picture import Mask
+from kmquant.threads import cached
 
 OPAQUE = np.uint32(0xFF000000)
 
@@ -30,14 +33,14 @@ class Sample:
     def may_be_graphic(self) -> bool:
         """Whether flat areas are common, or the picture is too small for JPEG to leave any."""
         smooth = np.mean(self.near <= tuning.SMOOTH)
-        return bool(smooth >= tuning.GRAPHIC_SMOOTH or len(self.near) < tuning.GLANCE_PIXELS // 2)
+        return bool(smooth >= tuning.GRAPHIC_SMOOTH or len(self.near) < tuning.SMALL_SAMPLE // 2)
 
     @property
     def least(self) -> float:
         """The fewest pixels that make an ink."""
         return max(tuning.LEAST_PIXELS, tuning.LEAST_AREA * len(self.packed))
 
-    @cached_property
+    @cached
     def edges(self) -> int:
         return int(np.count_nonzero(self.near > tuning.EDGE))
 
@@ -46,14 +49,14 @@ class Sample:
         reach = np.maximum(1 - np.square(gap / tuning.HALO_GAP), 0)
         return np.asarray(reach * tuning.HALO_AREA * (self.edges + np.count_nonzero(self.rim)))
 
-    @cached_property
+    @cached
     def inside(self) -> Histogram:
         return self.count((self.wide <= 2 * tuning.SMOOTH) & ~self.rim)
 
-    @cached_property
+    @cached
     def noisy(self) -> bool:
         """Whether edges ring, as they do after lossy coding or a sharp resize."""
-        ripples = np.count_nonzero((self.near > 0) & (self.near <= tuning.SPIKE_RADIUS))
+        ripples = np.count_nonzero((self.near > 0) & (self.near <= tuning.EXACT_RADIUS))
         return bool(ripples > tuning.RIPPLE * self.edges)
 
     def count(self, weights: Mask | Bytes) -> Histogram:
@@ -92,3 +95,27 @@ def take_sample(pixels: Bytes, size: int) -> Sample:
     near = np.max([change(offset) for offset in (-width, -1, 1, width)], axis=0)
     far = np.max([change(y * width + x) for y in (-2, 2) for x in (-2, 2)], axis=0)
     return Sample(places, own | OPAQUE, near, np.maximum(near, far), rim)
+
+
+def levels_apart(first: Bytes, second: Bytes) -> Bytes:
+    """The most that red, green or blue differs between … × RGBA colours."""
+    # Whole words keep NumPy's inner loops long, where four channels at a time would crawl.
+    second = as_rgba(np.ascontiguousarray(np.broadcast_to(as_packed(second), first.shape[:-1])))
+    change = np.maximum(first, second) - np.minimum(first, second)
+    return np.asarray(np.maximum(np.maximum(change[..., 0], change[..., 1]), change[..., 2]))
+
+
+def to_lab(rgba: Bytes | Floats) -> Floats:
+    return PERCEPTUAL.to_points(rgba, alpha=False)
+
+
+def distances(few: Floats, many: Floats) -> Floats:
+    """The N × M distances between two sets of points."""
+    squares = squared_distances(few, many)
+    return np.asarray(np.sqrt(squares))
+
+
+def cells_of(points: Floats, size: float) -> NDArray[np.intp]:
+    """For each point, a number for the grid cell that it lies in."""
+    x, y, z = np.rint(points.T / size).astype(np.int64)
+    return np.unique((x << 40) + (y << 20) + z, return_inverse=True)[1]

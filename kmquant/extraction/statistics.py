@@ -8,80 +8,86 @@ from kmquant.arrays import Bytes, Floats, as_packed, as_rgba
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.extraction import tuning
 from kmquant.extraction.inks import find_inks, ink_areas
-from kmquant.extraction.nearness import gaps, levels_apart, to_lab
-from kmquant.extraction.sample import OPAQUE, Sample, stride_for, take_sample
-from kmquant.extraction.surround import find_surround
+from kmquant.extraction.sample import (
+    OPAQUE,
+    Sample,
+    distances,
+    levels_apart,
+    stride_for,
+    take_sample,
+    to_lab,
+)
 from kmquant.images.picture import Mask
 
 CHUNK = 1 << 18  # pixels counted at a time, so that the temporaries stay small
-# A pixel's say, by its roughness. Never 0, so that a picture that is all edges still has colours.
-STEADINESS = (255 / (1 + (np.arange(256) / tuning.EDGE_SOFTNESS) ** 2)).clip(1).astype(np.uint8)
+# A pixel's weight, by its roughness. Never 0, so that a picture of only edges has colours.
+WEIGHTS = (255 / (1 + (np.arange(256) / tuning.EDGE_SOFTNESS) ** 2)).clip(1).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Statistics:
     """Colours are opaque, and weights are pixels of the full-sized pictures."""
 
     pixels: Histogram  # each as far as it is opaque
-    steady: Histogram  # the same, with edges discounted
+    interior: Histogram  # the same, with edges discounted
     inks: Histogram  # exact flat colours
     graphic: bool  # whether the inks and their blends are all there is
 
-    def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(
             _merged(self.pixels, other.pixels),
-            _merged(self.steady, other.steady),
+            _merged(self.interior, other.interior),
             _merged_inks(self.inks, other.inks),
             self.graphic and other.graphic,
         )
 
 
-def gather(
+def measure(
     pixels: Bytes, size: int, scale: float, *, ignore_background: bool, classic: bool
-) -> Evidence:
+) -> Statistics:
     """From a sample of `size` of these pixels, each of which stands for `scale` of the original."""
     sample = take_sample(pixels, size)
     inks, graphic = (pixels[0, 0, :0], False) if classic else find_inks(sample)
-    steadiness = STEADINESS.take(sample.near)
-    levels = tuning.SURROUND_LEVELS[sample.noisy]
-    surround = find_surround(pixels, levels) if ignore_background else None
-    if surround is not None:
-        outside = surround.ravel()[sample.places]
+    weights = WEIGHTS.take(sample.near)
+    levels = tuning.BACKGROUND_LEVELS[sample.noisy]
+    background = _find_background(pixels, levels) if ignore_background else None
+    if background is not None:
+        outside = background.ravel()[sample.places]
         inks = inks[[not _is_only_outside(ink, sample, outside, levels) for ink in inks]]
-        steadiness[outside] = 0
+        weights[outside] = 0
 
-    steady = sample.count(steadiness)
-    stride = 1 if graphic or steady.exact else _photo_stride(pixels, surround)
-    counted = _count(pixels, surround, stride)
+    interior = sample.count(weights)
+    stride = 1 if graphic or interior.exact else _photo_stride(pixels, background)
+    counted = _count(pixels, background, stride)
     total = scale * stride * counted.weights.sum() / 255
     counted = _scaled(counted, total)
-    steady = _scaled(steady, total) if len(steady) else counted
+    interior = _scaled(interior, total) if len(interior) else counted
     if not (graphic or classic) and len(counted) <= tuning.FEW_COLORS:
-        return Evidence(counted, steady, counted, graphic=True)
+        return Statistics(counted, interior, counted, graphic=True)
     areas = ink_areas(inks, counted).clip(scale)
-    return Evidence(counted, steady, _exact(inks, areas), graphic and len(inks) > 0)
+    return Statistics(counted, interior, _exact(inks, areas), graphic and len(inks) > 0)
 
 
 def _is_only_outside(ink: Bytes, sample: Sample, outside: Mask, levels: int) -> bool:
     same = outside[levels_apart(as_rgba(sample.packed), ink) <= levels // 3]
-    return bool(same.any() and (~same).sum() < tuning.SURROUND_REST * max((~outside).sum(), 1))
+    return bool(same.any() and (~same).sum() < tuning.BACKGROUND_REST * max((~outside).sum(), 1))
 
 
-def _photo_stride(pixels: Bytes, surround: Mask | None) -> int:
+def _photo_stride(pixels: Bytes, background: Mask | None) -> int:
     """A step that still meets enough of the pixels that count, however much is left out."""
     words = as_packed(pixels)
-    shown = np.count_nonzero(words) - (0 if surround is None else np.count_nonzero(surround))
+    shown = np.count_nonzero(words) - (0 if background is None else np.count_nonzero(background))
     return stride_for(pixels, tuning.COUNT_PIXELS * words.size // int(shown))
 
 
-def _count(pixels: Bytes, surround: Mask | None, stride: int) -> Histogram:
+def _count(pixels: Bytes, background: Mask | None, stride: int) -> Histogram:
     """The colour of every `stride`th pixel, weighted by its alpha."""
     counter, words = Counter(tuning.BINS), as_packed(pixels).ravel()
     for start in range(0, len(words), CHUNK * stride):
         chunk = slice(start, start + CHUNK * stride, stride)
         alpha = (words[chunk] >> 24).astype(np.uint8)
-        if surround is not None:
-            alpha *= ~surround.ravel()[chunk]
+        if background is not None:
+            alpha *= ~background.ravel()[chunk]
         counter.add(words[chunk] | OPAQUE, alpha)
     return counter.histogram()
 
@@ -114,9 +120,56 @@ def _merged_inks(first: Histogram, second: Histogram) -> Histogram:
         return first if len(first) else second
     colors = np.concatenate([first.colors, second.colors])
     areas = np.concatenate([first.weights, second.weights])
-    for twin, apart in enumerate(gaps(to_lab(second.colors), to_lab(first.colors)), len(first)):
-        if apart.min() < tuning.TWIN_GAP:
-            smaller, larger = sorted((twin, int(apart.argmin())), key=lambda ink: areas[ink])
+    for ink, apart in enumerate(distances(to_lab(second.colors), to_lab(first.colors)), len(first)):
+        if apart.min() < tuning.SAME_INK_GAP:
+            smaller, larger = sorted((ink, int(apart.argmin())), key=areas.__getitem__)
             areas[[smaller, larger]] = 0, areas[smaller] + areas[larger]
     largest = np.argsort(-areas, kind="stable")[: min(np.count_nonzero(areas), tuning.MOST_INKS)]
     return _exact(colors[largest], areas[largest])
+
+
+def _find_background(pixels: Bytes, levels: int) -> Mask | None:
+    """Which of frames × height × width pixels are the background, if there is one and a mark in it.
+
+    `levels` is how far a pixel of it may stray from its colour.
+    """
+    sides = pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]
+    border = np.concatenate([side.reshape(-1, 4) for side in sides])
+    color = np.median(border, axis=0).astype(np.uint8)
+
+    def matches(rgba: Bytes) -> Mask:
+        return np.asarray((levels_apart(rgba, color) <= levels) & (rgba[..., 3] > 0))
+
+    if matches(border).mean() < tuning.BACKGROUND_BORDER:
+        return None
+    matching = matches(pixels)
+    mark = np.count_nonzero(pixels[..., 3]) - np.count_nonzero(matching)
+    if not mark:
+        return None
+    background = np.stack([frame & _flood_fill(frame) for frame in matching])
+    inside = np.count_nonzero(matching) - np.count_nonzero(background)
+    return background if inside >= tuning.BACKGROUND_REST * mark else matching
+
+
+def _flood_fill(matching: Mask) -> Mask:
+    """Where a flood from the border gets, on a coarse grid and leaping over thin walls."""
+    height, width = matching.shape
+    cell = -(-max(height, width) // tuning.BACKGROUND_GRID)
+    passable = matching
+    for axis, length in enumerate(matching.shape):
+        passable = np.logical_or.reduceat(passable, np.arange(0, length, cell), axis)
+    for _ in range(tuning.BACKGROUND_LEAP):
+        passable = _dilated(passable)
+    reached = passable.copy()
+    reached[1:-1, 1:-1] = False
+    while ((further := _dilated(reached) & passable) != reached).any():
+        reached = further
+    return reached.repeat(cell, 0).repeat(cell, 1)[:height, :width]
+
+
+def _dilated(cells: Mask) -> Mask:
+    grown = cells.copy()
+    for target, source in ((grown, cells), (grown.T, cells.T)):
+        target[1:] |= source[:-1]
+        target[:-1] |= source[1:]
+    return grown

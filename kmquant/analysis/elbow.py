@@ -1,13 +1,15 @@
 """Distortion and real file size against k."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import count
+from typing import Any, Unpack
 
 import numpy as np
 
+from kmquant.api import blamed_on, load_picture
 from kmquant.cluster.kmeans import Progress
-from kmquant.images import Picture
-from kmquant.options import Options
+from kmquant.images import Picture, Source
+from kmquant.options import MAX_COLORS, ImageOptions, Options, check_count
 from kmquant.quantization.auto_k import Choice, choose
 from kmquant.quantization.design import design_palette
 from kmquant.quantization.pipeline import reduce_colors
@@ -30,11 +32,72 @@ class Row:
     output_bytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Elbow:
-    rows: list[Row]
+    """An image's distortion and file size at each k. A notebook shows it as a chart."""
+
+    curve: list[Row]
     choice: Choice
+    space: str
     estimated: bool  # whether the sizes are scaled up from a sample
+    notes: list[str]  # about reading the image
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.curve
+
+    @property
+    def knee(self) -> int | None:
+        """The k after which more colours hardly help, or None if there is no clear one."""
+        return self.choice.knee
+
+    @property
+    def auto(self) -> int:
+        """The k that `k="auto"` takes: the knee, or else a fallback."""
+        return self.choice.k
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `kmquant elbow --json` prints."""
+        return {
+            "curve": [asdict(row) for row in self.curve],
+            "knee": self.knee,
+            "auto": self.auto,
+            "space": self.space,
+            "estimated": self.estimated,
+        }
+
+    def plot(self, format: str = "png", *, log: bool = False) -> bytes:
+        """A "png", "svg" or "pdf" chart of both curves, on linear axes unless `log`."""
+        from kmquant.report import charts
+
+        ks, distortions, sizes = zip(*(asdict(row).values() for row in self.curve), strict=True)
+        chart = charts.elbow(ks, distortions, sizes, self.auto, self.knee is not None)
+        return charts.draw(chart, format)
+
+    def _repr_png_(self) -> bytes:
+        return self.plot()
+
+    def __repr__(self) -> str:
+        first, last = self.curve[0].k, self.curve[-1].k
+        return f"Elbow(k={first}..{last}, knee={self.knee}, auto={self.auto})"
+
+
+def elbow(
+    source: Source,
+    max_k: int | None = None,
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[ImageOptions],
+) -> Elbow:
+    """An image's distortion and file size against k, and the knee of that curve.
+
+    The curve ends at `max_k`, or else at 32 or a little past the k that `k="auto"` takes.
+    """
+    chosen = Options.of(**options)
+    if max_k is not None:
+        check_count("max-k", max_k, most=MAX_COLORS)
+    with blamed_on(source):
+        return trace(*load_picture(source, chosen), max_k, progress)
 
 
 def trace(
@@ -69,7 +132,8 @@ def trace(
             progress("file sizes", next(done), len(ks))
         return Row(k, curve[k], size)
 
-    return Elbow(parallel_map(row, ks, 1 if large else options.jobs), choice, sample is not picture)
+    rows = parallel_map(row, ks, 1 if large else options.jobs)
+    return Elbow(rows, choice, options.space_name, sample is not picture, list(picture.notes))
 
 
 def _sample(picture: Picture) -> Picture:

@@ -1,13 +1,13 @@
 """An image's colours with their counts: the same problem as its pixels, and far smaller."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Floats, Packed, as_packed
 from kmquant.kernels import counting
+from kmquant.threads import cached
 
 _LEVELS = np.arange(256, dtype=np.uint8)
 
@@ -24,11 +24,11 @@ class Histogram:
     def __len__(self) -> int:
         return len(self.weights)
 
-    @cached_property
+    @cached
     def rounded(self) -> Bytes:
         return self.colors.round().astype(np.uint8, order="C")
 
-    @cached_property
+    @cached
     def opaque(self) -> NDArray[np.bool_]:
         return self.colors[:, 3] == 255
 

@@ -1,12 +1,12 @@
 """The spaces in which colours are compared. In each, distance is Euclidean."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kmquant.arrays import Bytes, Floats
+from kmquant.threads import cached
 
 TOE = 0.004  # added before Oklab's cube root, which otherwise spends a palette on near-blacks
 KERNEL_RANGE = 1024
@@ -92,18 +92,18 @@ class Space:
     def scaled(self, factors: tuple[float, float, float]) -> "Space":
         return Space(self.name, self.axes * np.array(factors)[:, None], self.curved)
 
-    @cached_property
+    @cached
     def opaque(self) -> float:
         """The fourth coordinate of an opaque colour: half the way from black to white."""
         return float(np.sqrt(np.square(self._ends[1] - self._grey).sum()))
 
-    @cached_property
+    @cached
     def kernel_scale(self) -> float:
         """What brings every colour's coordinates within the mapping kernel's range."""
         corners = 255.0 * (np.arange(8, 16)[:, None] >> np.arange(4) & 1)
         return KERNEL_RANGE / float(abs(self.to_points(corners, alpha=True)).max())
 
-    @cached_property
+    @cached
     def tables(self) -> tuple[NDArray[np.float32], ...]:
         """The same map times `kernel_scale`: alpha × (curve[Σ mix[channel, level]], 1) @ axes."""
         levels, steps = np.arange(256), np.arange(CURVE_STEPS + 3) / CURVE_STEPS
@@ -115,15 +115,15 @@ class Space:
         axes *= self.kernel_scale / 255
         return tuple(np.ascontiguousarray(table, np.float32) for table in (mix, curve, axes))
 
-    @cached_property
+    @cached
     def _ends(self) -> Floats:
         return self.to_points(np.array([[0.0] * 4, [255.0] * 4]), alpha=False)
 
-    @cached_property
+    @cached
     def _grey(self) -> Floats:
         return (self._ends[0] + self._ends[1]) / 2
 
-    @cached_property
+    @cached
     def _inverse_axes(self) -> Floats:
         return np.linalg.inv(self.axes).astype(np.float64)
 

@@ -4,6 +4,10 @@ For each row a search calls `begin_row`, then `aim` for the pixels it will choos
 indices to `chosen`, and calls `end_row`. `dither` is the plainest such search: the nearest entry.
 """
 
+# Names that seem undefined are declared in diffusion.pxd.
+# ruff: noqa: F821
+# mypy: disable-error-code="name-defined, has-type"
+
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.nearest import FAR, Palette, clamp

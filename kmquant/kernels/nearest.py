@@ -4,6 +4,10 @@ A pixel is one uint32 with red in its lowest byte. A colour is four float32 coor
 to within ±1024 so that a search can also hold them as int16.
 """
 
+# Names that seem undefined are declared in nearest.pxd.
+# ruff: noqa: F821
+# mypy: disable-error-code="name-defined, has-type"
+
 import cython
 import numpy as np
 from cython.cimports.libc.math import sqrtf

@@ -5,7 +5,7 @@ import numpy as np
 from cython.cimports.libc.math import sqrtf
 
 # A pixel's class is its texture, or one of these: it then gets its nearest colour, undithered.
-_GLYPH = cython.declare(cython.uchar, 254)  # from the few that text makes do with
+_EDGE = cython.declare(cython.uchar, 254)  # from the few that text makes do with
 _NEAREST = cython.declare(cython.uchar, 255)
 NEAREST = _NEAREST
 
@@ -114,9 +114,9 @@ def lock(
     edge: cython.uchar,
     classes: cython.uchar[:, ::1],
 ) -> None:
-    """Mark the runs of any of `colors` (at most 256), and the glyphs between them in a row.
+    """Mark the runs of any of `colors` (at most 256), and the text between them in a row.
 
-    `classes` comes in as texture. A glyph is a short gap with more of that than `edge`.
+    `classes` comes in as texture. Text is a short gap with more of that than `edge`.
     """
     table: cython.longlong[::1] = np.full(4096, -1, np.int64)
     golden: cython.uint = 0x9E3779B1
@@ -137,12 +137,12 @@ def lock(
             table[slot] = colors[i]
         for y in range(pixels.shape[0]):
             row: cython.p_const_uint = cython.address(pixels[y, 0])
-            x = marked = 0  # the image's edges bound a glyph as a ground does
+            x = marked = 0  # the image's edges bound text as a flat colour does
             while x < width:
                 start, pixel = x, pixels[y, x]
                 while x < width and pixels[y, x] == pixel:
                     x += 1
-                # Between letters one pixel of ground will do, once a full run has begun the line.
+                # Between letters one flat pixel will do, once a full run has begun the line.
                 near: cython.bint = start - marked <= widest_gap
                 if x - start < least_run and not (near and marked):
                     continue
@@ -151,20 +151,20 @@ def lock(
                     slot = (slot + 1) & 4095
                 if table[slot] >= 0:
                     if near:
-                        _mark_glyph(
+                        _mark_text(
                             row + marked, cython.address(classes[y, marked]), start - marked, edge
                         )
                     for i in range(start, x):
                         classes[y, i] = _NEAREST
                     marked = x
             if marked and 0 < width - marked <= widest_gap:
-                _mark_glyph(row + marked, cython.address(classes[y, marked]), width - marked, edge)
+                _mark_text(row + marked, cython.address(classes[y, marked]), width - marked, edge)
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def _mark_glyph(
+def _mark_text(
     pixels: cython.p_const_uint, gap: cython.p_uchar, width: cython.Py_ssize_t, edge: cython.uchar
 ) -> cython.void:
     """Lock a gap that has an edge, all but its long, calm slopes: those are shadows."""
@@ -181,5 +181,5 @@ def _mark_glyph(
             for i in range(start, end):
                 gap[i] = _NEAREST
         if end < width:
-            gap[end] = _GLYPH
+            gap[end] = _EDGE
         start = end + 1

@@ -28,9 +28,9 @@ def setting(histogram: Histogram, options: Options) -> tuple[Space, bool, Packed
     return space, histogram.has_alpha or bool((required >> 24 < 255).any()), required
 
 
-def least_colors(survey: ColorStats, options: Options) -> int:
+def least_colors(stats: ColorStats, options: Options) -> int:
     """The smallest palette that holds the kept colours and loses no transparency outright."""
-    histogram = survey.histogram
+    histogram = stats.histogram
     alphas = _required(histogram, options) >> 24
     soft = not histogram.opaque.all() and not histogram.clear  # with clear pixels, it can be cut
     lacks_opaque = histogram.opaque.any() and 255 not in alphas

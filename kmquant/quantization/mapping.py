@@ -1,27 +1,31 @@
 """Giving every pixel its index, in strips whose height depends on the image alone."""
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Packed, as_packed
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba, squared_distances
 from kmquant.cluster.kmeans import Progress
+from kmquant.color.spaces import KERNEL_RANGE, PERCEPTUAL, Space
+from kmquant.images.scanlines import bit_depth
 from kmquant.kernels import diffusion, nearest, regions, viterbi
 from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors
-from kmquant.quantization.design import Design
-from kmquant.quantization.plan import Diffusion, plan_diffusion
-from kmquant.quantization.texture import texture
+from kmquant.quantization.design import Design, nearest_entries
+from kmquant.quantization.statistics import VISIBILITY, sample_texture, texture
 from kmquant.threads import parallel_map
 
 STRIP_ROWS = 256  # a strip's first row has nothing to copy from, so strips are tall,
 STRIP_PIXELS = 1 << 17  # and large enough to be worth a thread
 LEAD_ROWS = 6  # rows above a strip that it diffuses first, so that it starts with no seam
 BAYER_BITS = 3
+Table = NDArray[np.float32]
+
+DEFLATE_WINDOW = 32768
 
 
 class Strip(NamedTuple):
@@ -30,16 +34,44 @@ class Strip(NamedTuple):
     columns: slice
 
 
+class Diffusion(NamedTuple):
+    """Distances are in the kernel's units: see `Space.kernel_scale`."""
+
+    space: Space
+    taps: Table  # shares of the error, in the order of `diffusion.Strip`
+    limit: float  # on the error that is passed down, in each coordinate
+    flats: Packed  # flat colours that are not dithered, nor is the text between them
+    text_entries: Bytes  # for each index, the one that stands in for it in that text
+    weights: Table  # for each level of texture: the bits that a unit of squared error costs
+    per_byte: int = 1  # pixels in a byte of the file
+    copy_rows: int = 0
+    copy_width: int = 0
+    run_bits: float = 0.0
+
+    @property
+    def literal_bits(self) -> float:
+        return tuning.LITERAL_BITS[self.per_byte]
+
+    def copy_prices(self, width: int) -> Table:
+        """Bits for a copy from each row up and each byte across, the middle being straight up."""
+        stride = 1 - -width // self.per_byte  # a PNG row begins with its filter's byte
+        across = np.arange(self.copy_width) - self.copy_width // 2
+        distances = stride * np.arange(1, self.copy_rows + 1)[:, None] - across
+        constant, slope = tuning.COPY_BITS
+        bits = constant + slope * np.log2(distances.clip(1))
+        return np.where(distances <= DEFLATE_WINDOW, bits, np.inf).astype(np.float32)
+
+
 def map_pixels(
     pixels: Packed,
     design: Design,
     options: Options,
-    thrift: float | None = None,
+    rate_weight: float | None = None,
     progress: Progress | None = None,
 ) -> Bytes:
     """frames × height × width indices. What stands still in an animation keeps its index."""
-    mode = _mode(design, options, thrift)
-    plan = None if mode == "none" else plan_diffusion(pixels, design, options, thrift)
+    mode = _mode(design, options, rate_weight)
+    plan = None if mode == "none" else plan_diffusion(pixels, design, options, rate_weight)
     palette = as_packed(design.colors)
     exact = palette if design.fixed else kept_colors(options)
     indices = np.empty(pixels.shape, np.uint8)
@@ -75,8 +107,8 @@ def map_pixels(
     return indices
 
 
-def _mode(design: Design, options: Options, thrift: float | None) -> str:
-    untouched = options.dither == "auto" and options.dither_strength is None and thrift is None
+def _mode(design: Design, options: Options, rate_weight: float | None) -> str:
+    untouched = options.dither == "auto" and options.dither_strength is None and rate_weight is None
     hasty = untouched and options.effort == 1 and len(design.colors) > tuning.HASTY_COLORS
     plain = hasty or design.lossless or options.dither_strength == 0
     return "none" if plain else options.dither_mode
@@ -87,9 +119,9 @@ def _diffuse(
 ) -> Bytes:
     """Clear pixels, and those that are one of the `exact` colours, are never dithered."""
     classes = texture(block) if plan.copy_rows else np.zeros(block.shape, np.uint8)
-    if len(plan.grounds):
-        rule = tuning.FLAT_RUN, tuning.GLYPH_WIDTH, tuning.GLYPH_TEXTURE
-        regions.lock(block, plan.grounds, *rule, classes)
+    if len(plan.flats):
+        rule = tuning.FLAT_RUN, tuning.TEXT_WIDTH, tuning.TEXT_TEXTURE
+        regions.lock(block, plan.flats, *rule, classes)
     if len(exact):
         regions.lock(block, exact, 1, 0, 255, classes)
     if not block.all():
@@ -97,7 +129,7 @@ def _diffuse(
     height, width = block.shape
     padded = np.zeros((height, width + -width % plan.per_byte), np.uint8)
     strip = diffusion.Strip(
-        mapper, block, classes, plan.weights, plan.glyph_entries, plan.taps, plan.limit, padded
+        mapper, block, classes, plan.weights, plan.text_entries, plan.taps, plan.limit, padded
     )
     if plan.copy_rows:
         prices = plan.literal_bits, plan.run_bits, plan.copy_prices(width)
@@ -156,3 +188,126 @@ def _bayer() -> NDArray[np.int64]:
     for _ in range(BAYER_BITS):
         ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
     return ranks
+
+
+def plan_diffusion(
+    pixels: Packed, design: Design, options: Options, rate_weight: float | None
+) -> Diffusion:
+    """`rate_weight` scales λ, the price of a bit: 1 as a rule, and 0 for not at all."""
+    auto = options.dither_mode == "auto"
+    style = _style(len(design.colors))
+    unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
+    sample, textures = sample_texture(pixels, min(tuning.SAMPLE_PIXELS, pixels.size // 64 + 256))
+    if sample.any():  # clear pixels have no say
+        sample, textures = sample[sample > 0], textures[sample > 0]
+    spacing = _spacing(sample, design) / unit if design.fixed else 0.0
+    coarseness = min(spacing / tuning.COARSE_SPACING, 1) ** 2
+    chroma = float(
+        np.interp(coarseness, [0, 1], [style.chroma if auto else 1, tuning.COARSE_CHROMA])
+    )
+    space = _weighted(design.space, chroma)
+
+    palette, entries = as_packed(design.colors), space.to_points(design.colors, design.alpha)
+    labels = nearest_entries(sample, palette, space, design.alpha)
+    offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
+    errors = np.square(offsets).sum(axis=1) / unit**2
+    taps = np.array((*style[:4], 0, 0) if auto else tuning.FLOYD_STEINBERG)
+    effort = tuning.EFFORTS[options.effort]
+    rate_weight = effort.rate_weight * (1 - coarseness) if rate_weight is None else rate_weight
+    strength = options.dither_strength
+    if strength is None:
+        usual = taps.sum() if auto else tuning.DIFFUSION_STRENGTH
+        strength = usual + coarseness * (1 - usual)
+        strength *= np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0]) if auto else 1
+
+    lam = _lambda(errors, textures, len(palette)) * rate_weight
+    lam *= tuning.ALPHA_RATE_WEIGHT if design.alpha else 1
+    typical = max(errors.mean(), lam) ** 0.5
+    limit = (style.limit if auto else tuning.DIFFUSION_LIMIT) * typical
+    plan = Diffusion(
+        space,
+        (taps * strength / taps.sum()).astype(np.float32),
+        min(max(limit, tuning.LEAST_LIMIT, spacing) * unit * space.kernel_scale, KERNEL_RANGE),
+        _served_flats(design, space, entries, tuning.FLAT_ERROR * unit),
+        np.arange(len(palette), dtype=np.uint8),
+        np.ones(256, np.float32),
+    )
+    if not auto or not rate_weight:
+        return plan
+
+    if np.isin(sample, plan.flats).mean() > tuning.TEXT_AREA:
+        ranks = np.bincount(labels, minlength=len(palette))
+        ranks[nearest_entries(plan.flats, palette, space, design.alpha)] = -1
+        reach = tuning.TEXT_STEP * rate_weight**0.5
+        plan = plan._replace(text_entries=_fewer_shades(design.colors, ranks, reach))
+    smooth_lambda = tuning.SMOOTH_LAMBDA * rate_weight * (256 / len(palette)) ** 0.5
+    weights = np.maximum(VISIBILITY / lam, (1 + np.arange(256)) ** -2.0 / smooth_lambda)
+    return plan._replace(
+        weights=(weights / (unit * space.kernel_scale) ** 2).astype(np.float32),
+        per_byte=8 // bit_depth(len(palette)),
+        copy_rows=effort.copy_rows,
+        copy_width=effort.copy_width,
+        run_bits=style.run_bits,
+    )
+
+
+def _lambda(errors: Floats, textures: Bytes, k: int) -> float:
+    """The visible squared error that one bit is worth.
+
+    It is more where the palette already errs, and where little of the image has detail to lose.
+    """
+    visible = (VISIBILITY[textures] * errors).mean()
+    scaled = tuning.LAMBDA * visible**tuning.LAMBDA_POWER
+    scaled *= (k / 256) ** tuning.SMALL_PALETTE_POWER
+    detailed = np.minimum(textures / tuning.DETAIL, 1) ** 2
+    share = max(detailed.mean(), tuning.LEAST_DETAILED)
+    worth = np.cbrt(scaled**3 + tuning.LEAST_LAMBDA**3) / share**tuning.DETAIL_POWER
+    return min(float(worth), tuning.MOST_LAMBDA)
+
+
+def _served_flats(design: Design, space: Space, entries: Floats, tolerance: float) -> Packed:
+    """The flat colours that the palette holds, or nearly. Any other is better dithered."""
+    flats = as_packed(design.flats)
+    if not len(flats):
+        return flats
+    labels = nearest_entries(flats, as_packed(design.colors), space, design.alpha)
+    errors = np.square(space.to_points(design.flats, design.alpha) - entries[labels])
+    return flats[errors.sum(axis=1) <= tolerance**2]
+
+
+def _fewer_shades(colors: Bytes, uses: NDArray[np.intp], reach: float) -> Bytes:
+    """For each entry a stand-in within `reach`, the most used first. Those marked -1 all stay.
+
+    Edges hide error well, and text with a few shades repeats far more than text with many.
+    """
+    entries = PERCEPTUAL.to_points(colors, alpha=True) * tuning.TEXT_AXES
+    distances = squared_distances(entries, entries)
+    kinds = (colors[:, 3] == 255) * 1 - (colors[:, 3] == 0)
+    distances[kinds[:, None] != kinds] = np.inf
+    near = distances <= reach**2
+    kept = uses < 0
+    covered = np.asarray(near[kept].any(axis=0))
+    for entry in np.argsort(-uses, kind="stable").tolist():
+        if not covered[entry]:
+            kept[entry] = True
+            covered |= near[entry]
+    return np.flatnonzero(kept)[distances[kept].argmin(axis=0)].astype(np.uint8)
+
+
+def _spacing(sample: Packed, design: Design) -> float:
+    """The typical distance from an entry that the pixels use to the nearest other colour."""
+    entries = design.space.to_points(design.colors, design.alpha)
+    distances = squared_distances(entries, entries)
+    gaps = np.where(distances > 0, distances, distances.max()).min(axis=1)
+    labels = nearest_entries(sample, as_packed(design.colors), design.space, design.alpha)
+    return float(np.sqrt(gaps[labels].mean()))
+
+
+def _style(k: int) -> tuning.Style:
+    share = np.interp(np.log(k), np.log([tuning.COARSE_COLORS, tuning.FINE_COLORS]), [0, 1])
+    return tuning.Style(*share * np.array(tuning.FINE) + (1 - share) * np.array(tuning.COARSE))
+
+
+@lru_cache(maxsize=4)  # a space keeps its tables
+def _weighted(space: Space, chroma: float) -> Space:
+    return space.scaled((1, chroma, chroma)) if space.curved else space

@@ -1,7 +1,6 @@
 """One way of rendering a picture with a palette, and what it costs in bytes and error."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from kmquant.options import Options
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.design import Design
 from kmquant.quantization.mapping import map_pixels
-from kmquant.threads import parallel_map
+from kmquant.threads import cached, parallel_map
 
 CHUNK = 1 << 20
 
@@ -28,7 +27,7 @@ class Quantized:
     format: str
     effort: int
 
-    @cached_property
+    @cached
     def data(self) -> bytes:
         return encode(self.indexed, self.format, self.effort)
 
@@ -37,13 +36,13 @@ def render(
     picture: Picture,
     design: Design,
     options: Options,
-    thrift: float | None = None,
+    rate_weight: float | None = None,
     progress: Progress | None = None,
 ) -> Quantized:
     """Map the pixels. A designed palette then sheds the entries that no pixel chose."""
     assert options.format is not None
     pixels, colors = as_packed(picture.pixels), design.colors
-    indices = map_pixels(pixels, design, options, thrift, progress)
+    indices = map_pixels(pixels, design, options, rate_weight, progress)
     original = pixels if picture.uncut is None else as_packed(picture.uncut)
     counts, error = _tally(original.ravel(), indices.ravel(), as_packed(colors), options.jobs)
     used = (counts > 0) | (as_packed(colors)[:, None] == kept_colors(options)).any(axis=1)

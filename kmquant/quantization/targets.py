@@ -1,6 +1,6 @@
-"""Searching the number of colours and the mapping's thrift for a quality or a size.
+"""Searching the number of colours and the mapping's rate_weight for a quality or a size.
 
-Both are nearly monotonic: fewer colours or more thrift give a smaller and worse file. Thrift is
+Both are nearly monotonic: fewer colours or a higher one give a smaller and worse file. It is
 the cheaper way to save bytes, until streaks show; past that, colours go.
 """
 
@@ -17,9 +17,9 @@ from kmquant.quantization import tuning
 from kmquant.quantization.design import Design
 from kmquant.quantization.render import Quantized, render
 
-AMPLE_THRIFT = 1.5  # as far as thrift goes while colours can be given up instead
-UTMOST_THRIFT = tuning.FADING_THRIFT[1]
-THRIFT_STEPS = 9
+AMPLE_RATE_WEIGHT = 1.5  # as far as rate_weight goes while colours can be given up instead
+UTMOST_RATE_WEIGHT = tuning.FADING_RATE_WEIGHT[1]
+RATE_WEIGHT_STEPS = 9
 QUALITY_SLACK = 0.5  # points over the target that end the search,
 SIZE_SLACK = 0.02  # and the share of the budget that may go unspent
 LEAST_FILL = 0.92
@@ -39,7 +39,7 @@ class TargetSearch:
     ) -> None:
         self._picture, self._options, self._progress = picture, options, progress
         self._design, self._sizes = cache(design), sizes
-        self._thrifty = options.dither_mode == "auto"
+        self._size_aware = options.dither_mode == "auto"
         self._trials = count()
 
     def best(self) -> Quantized:
@@ -62,11 +62,11 @@ class TargetSearch:
             return scorer.score(trial.indexed.indices, trial.indexed.palette) - quality
 
         most = self._sizes[-1]
-        k, found = most, self._try(most, AMPLE_THRIFT)
+        k, found = most, self._try(most, AMPLE_RATE_WEIGHT)
         if margin(found) >= 0:
             k, found = self._last_size(found, self._sizes[::-1], margin)
-            return self._last_thrift(
-                found, k, AMPLE_THRIFT, 2 * AMPLE_THRIFT, margin, QUALITY_SLACK
+            return self._last_rate_weight(
+                found, k, AMPLE_RATE_WEIGHT, 2 * AMPLE_RATE_WEIGHT, margin, QUALITY_SLACK
             )
         found = self._try(most, 0)
         if (shortfall := margin(found)) < 0:
@@ -75,24 +75,24 @@ class TargetSearch:
                 f"quality {quality:g} is out of reach: {len(found.indexed.palette)} colours give "
                 f"{quality + shortfall:.1f} at best; {remedy}"
             )
-        return self._last_thrift(found, most, 0, AMPLE_THRIFT, margin, QUALITY_SLACK)
+        return self._last_rate_weight(found, most, 0, AMPLE_RATE_WEIGHT, margin, QUALITY_SLACK)
 
     def _best_within(self, budget: int) -> Quantized:
         def margin(trial: Quantized) -> float:
             return 1 - len(trial.data) / budget
 
         def squeezed(k: int) -> Quantized:
-            trial = self._try(k, UTMOST_THRIFT)
+            trial = self._try(k, UTMOST_RATE_WEIGHT)
             if margin(trial) < 0:
                 return trial
-            return self._last_thrift(trial, k, UTMOST_THRIFT, 0, margin, SIZE_SLACK)
+            return self._last_rate_weight(trial, k, UTMOST_RATE_WEIGHT, 0, margin, SIZE_SLACK)
 
         k, found = self._sizes[-1], self._try(self._sizes[-1], 0)
         if margin(found) >= 0:
             return found
-        found = self._try(k, AMPLE_THRIFT)
+        found = self._try(k, AMPLE_RATE_WEIGHT)
         if margin(found) < 0:
-            k, found = self._sizes[0], self._try(self._sizes[0], AMPLE_THRIFT)
+            k, found = self._sizes[0], self._try(self._sizes[0], AMPLE_RATE_WEIGHT)
             if margin(found) < 0:
                 if margin(found := squeezed(k)) >= 0:
                     return found
@@ -101,7 +101,7 @@ class TargetSearch:
                     "raise --max-size, or shrink the image"
                 )
             k, found = self._last_size(found, self._sizes, margin)
-        found = self._last_thrift(found, k, AMPLE_THRIFT, 0, margin, SIZE_SLACK)
+        found = self._last_rate_weight(found, k, AMPLE_RATE_WEIGHT, 0, margin, SIZE_SLACK)
         if 1 - margin(found) < LEAST_FILL and k + 1 in self._sizes:
             richer = squeezed(k + 1)
             return richer if 0 <= margin(richer) < margin(found) else found
@@ -115,13 +115,13 @@ class TargetSearch:
         while abs(bad - good) > max(1, good // 32):
             low, high = sorted((good, bad))
             k = min(max(round((low * high) ** 0.5), low + 1), high - 1)
-            if margin(trial := self._try(k, AMPLE_THRIFT)) >= 0:
+            if margin(trial := self._try(k, AMPLE_RATE_WEIGHT)) >= 0:
                 good, found = k, trial
             else:
                 bad = k
         return good, found
 
-    def _last_thrift(
+    def _last_rate_weight(
         self,
         found: Quantized,
         k: int,
@@ -130,20 +130,20 @@ class TargetSearch:
         margin: Callable[[Quantized], float],
         slack: float,
     ) -> Quantized:
-        """Go from a `good` thrift, which gave `found`, towards a `bad` one while on target."""
+        """Go from a `good` rate_weight, which gave `found`, towards a `bad` one while on target."""
         left = margin(found)
-        for _ in range(THRIFT_STEPS * (self._thrifty and not found.design.lossless)):
+        for _ in range(RATE_WEIGHT_STEPS * (self._size_aware and not found.design.lossless)):
             if left <= slack:
                 break
-            middle = ((good**0.5 + bad**0.5) / 2) ** 2  # size falls fastest near no thrift
+            middle = ((good**0.5 + bad**0.5) / 2) ** 2  # size falls fastest near no rate_weight
             if (spare := margin(trial := self._try(k, middle))) >= 0:
                 good, found, left = middle, trial, spare
             else:
                 bad = middle
         return found
 
-    def _try(self, k: int, thrift: float) -> Quantized:
+    def _try(self, k: int, rate_weight: float) -> Quantized:
         if self._progress:
             trial = next(self._trials)
             self._progress("searching", trial, max(trial + 1, USUAL_TRIALS))
-        return render(self._picture, self._design(k), self._options, thrift)
+        return render(self._picture, self._design(k), self._options, rate_weight)

@@ -11,18 +11,22 @@ class Effort(NamedTuple):
     bins: int  # of the histogram, at most
     breaths: int
     tol: float
-    widenings: int
+    expansions: int
     copy_rows: int  # a copy may come from this many rows up,
     copy_width: int  # and from this many places across; the product is a multiple of 16
-    thrift: float  # a better search has more quality to spare, and spends it on size
+    rate_weight: float  # a better search has more quality to spare, and spends it on size
 
 
 EFFORTS = {
-    1: Effort(2048, breaths=0, tol=1e-1, widenings=0, copy_rows=1, copy_width=16, thrift=0.7),
-    2: Effort(4096, breaths=1, tol=5e-2, widenings=1, copy_rows=1, copy_width=32, thrift=0.8),
-    3: Effort(12288, breaths=3, tol=3e-2, widenings=2, copy_rows=3, copy_width=32, thrift=1),
-    4: Effort(32768, breaths=16, tol=3e-3, widenings=3, copy_rows=4, copy_width=64, thrift=1.07),
-    5: Effort(65536, breaths=48, tol=5e-4, widenings=4, copy_rows=16, copy_width=96, thrift=1.15),
+    1: Effort(2048, 0, 1e-1, 0, copy_rows=1, copy_width=16, rate_weight=0.7),
+    2: Effort(4096, 1, 5e-2, 1, copy_rows=1, copy_width=32, rate_weight=0.8),
+    3: Effort(12288, 3, 3e-2, 2, copy_rows=3, copy_width=32, rate_weight=1),
+    4: Effort(
+        32768, breaths=16, tol=3e-3, expansions=3, copy_rows=4, copy_width=64, rate_weight=1.07
+    ),
+    5: Effort(
+        65536, breaths=48, tol=5e-4, expansions=4, copy_rows=16, copy_width=96, rate_weight=1.15
+    ),
 }
 
 HASTY_COLORS = 64  # at effort 1, a larger palette than this is not dithered
@@ -33,17 +37,17 @@ CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
-# With more colours than this, breaths and widenings cost more and matter less, so there are fewer.
-BREATHING_K, WIDENING_K = 64, 128
+# With more colours than this, breaths and expansions cost more and matter less, so there are fewer.
+BREATHING_K, EXPANSION_K = 64, 128
 ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
 AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
 AMPLE_DILUTION = 1.5  # amid flat areas, the rest may have this many times as much
 FEWEST_AMPLE = 64  # a palette this small is never cut
 
-WIDENING_BINS = 2048
-WIDENING_PIXELS, WIDENING_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
-WIDENING_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
-WIDENING_STEP = 1.7  # past the mean error, since a centre is only part of each mix
+EXPANSION_BINS = 2048
+EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
+EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
+EXPANSION_STEP = 1.7  # past the mean error, since a centre is only part of each mix
 
 ACCENT_ERROR = 8.0  # an error of hue that makes another colour of it,
 ACCENT_OUTLIER = 4.0  # when it is also this many times the typical error
@@ -54,20 +58,20 @@ ACCENT_ENTRIES = 0.15  # the share of a palette that accents may take
 # Flat areas
 
 FLAT_RUN = 4  # equal pixels in a row, and again in the rows below, that make a flat spot
-GROUND_AREA = 1e-4  # the least share of an image that a ground colour covers in flat spots,
-GROUND_PIXELS = 24  # and the least number of them
-GROUND_RADIUS = 4  # in sRGB levels: flat colours this close may be steps of one gradient,
-GROUND_RIVALS = 3.0  # and are, if there are this many of about the same area
-PINNED_SHARE = 1.5  # of an entry's fair share of the area: what earns a ground its own entry
+FLAT_AREA = 1e-4  # the least share of an image that a flat colour covers in flat spots,
+FLAT_PIXELS = 24  # and the least number of them
+FLAT_RADIUS = 4  # in sRGB levels: flat colours this close may be steps of one gradient,
+FLAT_RIVALS = 3.0  # and are, if there are this many of about the same area
+PINNED_SHARE = 1.5  # of an entry's fair share of the area: what earns a flat colour its own entry
 PINNED_AREA = 2.5  # and, over k squared, the share below which none is pinned
-SNAP_DISTANCE, SNAP_AREA = 5.0, 0.01  # an entry moves this far to a ground so large; else less
-GROUND_WEIGHT = 4.0  # a ground is not dithered, so its error counts for more
-GROUND_ERROR = 1.5  # a ground further than this from the palette is dithered after all
-GLYPH_WIDTH = 48  # what lies between grounds this close is text or a line, and is not dithered;
-GLYPH_TEXTURE = 5  # where it has more contrast than this,
-GLYPH_STEP = 3.3  # it makes do with shades this far apart,
-GLYPH_AXES = (1, 2, 2, 1)  # of much the same hue,
-GLYPH_AREA = 0.3  # in an image with this much ground
+SNAP_DISTANCE, SNAP_AREA = 5.0, 0.01  # an entry moves this far to a flat colour so large; else less
+FLAT_WEIGHT = 4.0  # a flat colour is not dithered, so its error counts for more
+FLAT_ERROR = 1.5  # a flat colour further than this from the palette is dithered after all
+TEXT_WIDTH = 48  # what lies between flats this close is text or a line, and is not dithered;
+TEXT_TEXTURE = 5  # where it has more contrast than this,
+TEXT_STEP = 3.3  # it makes do with shades this far apart,
+TEXT_AXES = (1, 2, 2, 1)  # of much the same hue,
+TEXT_AREA = 0.3  # in an image with this much flat colour
 
 # Mapping
 
@@ -102,15 +106,15 @@ DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as 
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 MASKING = 6.0  # the texture that hides half of what texture can hide,
 UNMASKED = 0.12  # and what it cannot
-BIT_WORTH, BIT_WORTH_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
+LAMBDA, LAMBDA_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
 SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
-LEAST_BIT_WORTH = 0.085  # alone, this leaves a quality of about 91: no visible difference
-ALPHA_THRIFT = 0.55  # icons are smooth and looked at closely, on any ground
-MOST_BIT_WORTH = 2.4  # more smears small print
-SMOOTH_BIT_WORTH = 0.3  # and more than this streaks where there is no texture at all
+LEAST_LAMBDA = 0.085  # alone, this leaves a quality of about 91: no visible difference
+ALPHA_RATE_WEIGHT = 0.55  # icons are smooth and looked at closely, on any ground
+MOST_LAMBDA = 2.4  # more smears small print
+SMOOTH_LAMBDA = 0.3  # and more than this streaks where there is no texture at all
 DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
 LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth
-FADING_THRIFT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
+FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 LITERAL_BITS = {1: 6.5, 2: 5.0, 4: 5.0, 8: 5.0}  # by pixels in a byte
 COPY_BITS = 7.0, 0.8  # a constant, and so much for each bit of the distance
 STILL_LEVELS = 2  # in an animation, a pixel that changes no more than this is left as it was

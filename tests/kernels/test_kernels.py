@@ -15,7 +15,7 @@ from kmquant.color.histogram import Counter
 from kmquant.images import Indexed, encode, read_picture
 from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
 from kmquant.images.writers.png import assemble, chunk
-from kmquant.quantization.texture import sample_texture, texture
+from kmquant.quantization.statistics import sample_texture, texture
 
 
 def test_a_histogram_that_fits_is_exact():

@@ -1,0 +1,64 @@
+"""The deflate search against brute force, on rows short enough to try every choice."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from kmquant.arrays import as_packed
+from kmquant.color.spaces import SRGB
+from kmquant.kernels import diffusion, nearest, viterbi
+
+GREYS = np.array([100, 120, 140])
+WEIGHT = 1 / 256  # bits for a squared level in each of three channels
+LITERAL, NO_RUNS = 6.0, 240.0
+WIDTH, ACROSS = 6, 16
+
+
+def packed(greys):
+    return as_packed(np.stack([greys] * 3 + [greys * 0 + 255], axis=-1).astype(np.uint8))
+
+
+def search(pixels, run_bits, prices):
+    out = np.zeros(pixels.shape, np.uint8)
+    strip = diffusion.Strip(
+        nearest.Palette(packed(GREYS), False, *SRGB.tables),
+        packed(pixels),
+        np.zeros(pixels.shape, np.uint8),
+        np.full(256, WEIGHT / SRGB.kernel_scale**2, np.float32),
+        np.arange(3, dtype=np.uint8),
+        np.zeros(6, np.float32),
+        0,
+        out,
+    )
+    viterbi.Search(strip, 1, LITERAL, run_bits, prices[None]).run(0)
+    return out
+
+
+def cost(row, above, wanted, run_bits, prices):
+    """The row's cheapest parse into literals, runs and copies, plus its weighted error."""
+    bits = [0.0] + [np.inf] * WIDTH
+    for start in range(WIDTH):
+        bits[start + 1] = min(bits[start + 1], bits[start] + LITERAL)
+        sources = [(price, above, shift - ACROSS // 2) for shift, price in enumerate(prices)]
+        for price, source, shift in [*sources, (run_bits, row, -1)]:
+            for x in range(start, WIDTH):
+                if not 0 <= x + shift < WIDTH or source[x + shift] != row[x]:
+                    break
+                bits[x + 1] = min(bits[x + 1], bits[start] + price)
+    return bits[-1] + 3 * WEIGHT * sum(
+        (GREYS[i] - w) ** 2 for i, w in zip(row, wanted, strict=True)
+    )
+
+
+@pytest.mark.parametrize("run_bits", [NO_RUNS, 7.0])
+@pytest.mark.parametrize("seed", range(10))
+def test_no_other_row_costs_less(seed, run_bits):
+    random = np.random.default_rng(seed)
+    pixels = random.integers(100, 141, (2, WIDTH))
+    prices = random.integers(7, 14, ACROSS).astype(np.float32)
+    above, found = search(pixels, run_bits, prices).tolist()
+    terms = above, pixels[1].tolist(), run_bits, prices.tolist()
+    least = min(cost(row, *terms) for row in product(range(3), repeat=WIDTH))
+    # Costs are rounded to sixteenths of a bit, and a run starts only from the best path so far.
+    assert cost(found, *terms) <= least + (0.6 if run_bits == NO_RUNS else 1.5)

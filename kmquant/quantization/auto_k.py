@@ -44,14 +44,11 @@ def choose(counted: ColorStats, options: Options, wanted: Iterable[int] = ()) ->
     pinned = space.to_points(as_rgba(required[:least]), alpha)
 
     ks = range(least, min(least + REACH + LOOKAHEAD, MAX_COLORS + 1))
-    distortions = sweep(points, ks, pinned)
+    larger = sorted(k for k in wanted if k > ks[-1])
+    curve = sweep(points, ks, pinned, larger)
+    distortions = curve[: len(ks)]
     bend = find_knee(distortions)
     knee = None if bend is None else ks[bend]
     enough = least + int(np.count_nonzero(distortions > FALLBACK_SHARE * distortions[0]))
     fallback = max(min(enough, FALLBACK_KS[-1]), FALLBACK_KS[0], least)
-
-    curve = dict(zip(ks, distortions.tolist(), strict=True))
-    if larger := sorted(k for k in wanted if k > ks[-1]):
-        further = np.minimum(sweep(points, larger, pinned), distortions[-1])
-        curve.update(zip(larger, further.tolist(), strict=True))
-    return Choice(curve, knee, knee or fallback)
+    return Choice(dict(zip([*ks, *larger], curve.tolist(), strict=True)), knee, knee or fallback)

@@ -137,9 +137,9 @@ def cluster(
     search = Search.thorough(k, options.effort)
     if is_tuned(options):
         effort = tuning.EFFORTS[options.effort]
-        breaths = int(effort.breaths * min(tuning.BREATHING_K / k, 1))
+        relocations = int(effort.relocations * min(tuning.RELOCATION_K / k, 1))
         restarts, least = max(search.restarts // 2, 1), len(pinned) + tuning.FEWEST_AMPLE
-        search = Search(restarts, breaths, effort.tol, tuning.BINS_PER_COLOR, least, enough)
+        search = Search(restarts, relocations, effort.tol, tuning.BINS_PER_COLOR, least, enough)
     return find_clusters(points, k, options, search, pinned, progress)
 
 

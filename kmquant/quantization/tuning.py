@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 class Effort(NamedTuple):
     bins: int  # of the histogram, at most
-    breaths: int
+    relocations: int
     tol: float
     expansions: int
     copy_rows: int  # a copy may come from this many rows up,
@@ -22,10 +22,10 @@ EFFORTS = {
     2: Effort(4096, 1, 5e-2, 1, copy_rows=1, copy_width=32, rate_weight=0.8),
     3: Effort(12288, 3, 3e-2, 2, copy_rows=3, copy_width=32, rate_weight=1),
     4: Effort(
-        32768, breaths=16, tol=3e-3, expansions=3, copy_rows=4, copy_width=64, rate_weight=1.07
+        32768, relocations=16, tol=3e-3, expansions=3, copy_rows=4, copy_width=64, rate_weight=1.07
     ),
     5: Effort(
-        65536, breaths=48, tol=5e-4, expansions=4, copy_rows=16, copy_width=96, rate_weight=1.15
+        65536, relocations=48, tol=5e-4, expansions=4, copy_rows=16, copy_width=96, rate_weight=1.15
     ),
 }
 
@@ -37,8 +37,8 @@ CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
-# With more colours than this, breaths and expansions cost more and matter less, so there are fewer.
-BREATHING_K, EXPANSION_K = 64, 128
+# With more colours than this, relocations and expansions cost more and matter less, so there are fewer.
+RELOCATION_K, EXPANSION_K = 64, 128
 ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
 AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
 AMPLE_DILUTION = 1.5  # amid flat areas, the rest may have this many times as much

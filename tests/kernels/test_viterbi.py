@@ -58,7 +58,15 @@ def test_no_other_row_costs_less(seed, run_bits):
     pixels = random.integers(100, 141, (2, WIDTH))
     prices = random.integers(7, 14, ACROSS).astype(np.float32)
     above, found = search(pixels, run_bits, prices).tolist()
-    terms = above, pixels[1].tolist(), run_bits, prices.tolist()
-    least = min(cost(row, *terms) for row in product(range(3), repeat=WIDTH))
-    # Costs are rounded to sixteenths of a bit, and a run starts only from the best path so far.
-    assert cost(found, *terms) <= least + (0.6 if run_bits == NO_RUNS else 1.5)
+    wanted = pixels[1].tolist()
+    # A run starts only from the best path so far, so runs can only improve on this optimum.
+    rows = product(range(3), repeat=WIDTH)
+    least = min(cost(row, above, wanted, NO_RUNS, prices) for row in rows)
+    rounding = 0.6  # the search counts in sixteenths of a bit
+    assert cost(found, above, wanted, run_bits, prices) <= least + rounding
+
+
+@pytest.mark.parametrize(("run_bits", "row"), [(7, [0] * 6), (NO_RUNS, [0, 0, 1, 0, 1, 0])])
+def test_a_run_swallows_small_errors_if_it_is_cheap(run_bits, row):
+    pixels = np.array([[100, 100, 112, 100, 112, 100]])
+    assert search(pixels, run_bits, np.zeros(ACROSS, np.float32))[0].tolist() == row

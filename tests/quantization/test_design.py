@@ -14,14 +14,16 @@ def test_entries_move_outwards_so_that_dither_keeps_the_tones(monkeypatch):
     assert expanded < 0.95 * blurred_error(photo(), kmquant.quantize(photo(), 8)).mean()
 
 
-def test_text_makes_do_with_fewer_shades_than_its_nearest_entries():
+def test_text_makes_do_with_fewer_shades_than_its_nearest_entries(monkeypatch):
     left, top = WORDS[0]
 
-    def shades(**options):
-        indices = kmquant.quantize(page(), **options).indices
+    def shades():
+        indices = kmquant.quantize(page()).indices
         return len(np.unique(indices[top : top + 22, left : left + 70]))
 
-    assert 6 < shades() < 0.8 * shades(dither="none")
+    few = shades()
+    monkeypatch.setattr(tuning, "TEXT_STEP", 0)
+    assert 6 < few < shades()
 
 
 @pytest.mark.parametrize("color", [(150, 120, 90), (90, 100, 60), (200, 190, 180)])

@@ -53,6 +53,16 @@ def parse_color(text: str) -> Rgba:
     raise OptionError(f"{excerpt(text)} is not a colour; write {remedy}")
 
 
+def parse_entry(text: str) -> tuple[Rgba, Rgba | None]:
+    """A palette's colour and None, or the two colours of SHOWN=WRITTEN."""
+    shown, paired, written = text.partition("=")
+    if paired and not (shown.strip() and written.strip()):
+        raise OptionError(
+            f"{excerpt(text)} lacks a colour; write SHOWN=WRITTEN, as #125f20=#00ff00"
+        )
+    return parse_color(shown), parse_color(written) if paired else None
+
+
 def parse_colors(text: str) -> list[Rgba]:
     """Colours separated by commas, semicolons or spaces."""
     items = split_colors(text)

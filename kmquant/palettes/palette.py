@@ -1,5 +1,6 @@
 """An ordered list of colours, with their names and shares."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from kmquant.arrays import Bytes, Floats
 from kmquant.color.notation import to_hex
-from kmquant.errors import OptionError, OutputError
+from kmquant.errors import InputError, OptionError
 from kmquant.files import StrPath, write_file
-from kmquant.palettes.table import PALETTE_FORMATS, codec, palette_format
+from kmquant.palettes.formats import decode, encode, palette_format
+from kmquant.palettes.swatches import MAX_BYTES, MAX_NAME, Swatch, Swatches
+
+__all__ = ["MAX_NAME", "Palette", "from_swatches", "read_palette"]
 
 DEFAULT_TITLE = "Palette"
-MAX_NAME = 255
 
 
 class Palette:
@@ -23,7 +26,8 @@ class Palette:
 
     `colors` is n×3 or n×4, whole numbers from 0 to 255. A name that is None or empty is
     generated when first asked for. `shares` holds the fraction of the pixels in each colour.
-    Palettes are equal when their colours are, in order.
+    On a device such as an e-ink panel, `colors` are what it shows, and `written` what its driver
+    expects in a file. Palettes are equal when their colours are, in order.
     """
 
     def __init__(
@@ -32,6 +36,7 @@ class Palette:
         names: Iterable[str | None] | None = None,
         shares: ArrayLike | None = None,
         title: str | None = None,
+        written: ArrayLike | None = None,
     ) -> None:
         self._rgba = _checked_colors(colors)
         self._names = [""] * len(self) if names is None else [_one_line(name) for name in names]
@@ -39,10 +44,22 @@ class Palette:
             raise OptionError(f"names must be {len(self)} strings, one for each colour")
         self._shares = None if shares is None else _checked_shares(shares, len(self))
         self._title = _one_line(title) or DEFAULT_TITLE
+        self._written = self._rgba if written is None else _checked_colors(written)
+        if len(self._written) != len(self):
+            raise OptionError(f"written must be {len(self)} colours, one for each that is shown")
 
     @property
     def rgba(self) -> Bytes:
         return self._rgba
+
+    @property
+    def written(self) -> Bytes:
+        """The n×4 colours for an image's table: `rgba`, unless the palette is for a device."""
+        return self._written
+
+    @property
+    def for_device(self) -> bool:
+        return not np.array_equal(self._rgba, self._written)
 
     @property
     def opaque(self) -> bool:
@@ -51,6 +68,11 @@ class Palette:
     @property
     def hex(self) -> list[str]:
         return [to_hex(color) for color in self._rgba.tolist()]
+
+    @property
+    def entries(self) -> list[str]:
+        """Each colour as it would be typed: its hex, or SHOWN=WRITTEN."""
+        return [swatch.text for swatch in self._swatches(self._names)]
 
     @property
     def names(self) -> list[str]:
@@ -72,28 +94,12 @@ class Palette:
         """
         order = np.argsort(self._sort_key(by), kind="stable")
         shares = None if self._shares is None else self._shares[order]
-        return Palette(self._rgba[order], [self._all_names[i] for i in order], shares, self._title)
+        names = [self._all_names[index] for index in order]
+        return Palette(self._rgba[order], names, shares, self._title, self._written[order])
 
     def to_bytes(self, format: str) -> bytes:
         """The palette as a file in one of `PALETTE_FORMATS`."""
-        name = format.lower()
-        if name not in PALETTE_FORMATS:
-            raise OptionError(
-                f"{format!r} is not a palette format; use one of {', '.join(PALETTE_FORMATS)}"
-            )
-        form = PALETTE_FORMATS[name]
-        if form.max_colors and len(self) > form.max_colors:
-            raise OutputError(
-                f"{form.suffix} ({form.label}) holds at most {form.max_colors} colours, "
-                f"not {len(self)}; use .json or .css, or a smaller palette"
-            )
-        if not (form.alpha or self.opaque):
-            raise OutputError(
-                f"{form.suffix} ({form.label}) cannot hold transparent colours; "
-                "use .json, .css or .hex, or flatten the image with --background"
-            )
-        content: bytes | str = codec(name).write(self)
-        return content.encode() if isinstance(content, str) else content
+        return encode(Swatches(self._swatches(self._all_names), self._title), format)
 
     def save(self, path: StrPath, *, force: bool = False) -> bool:
         """Write in the format of the suffix. Returns False if the file already held these bytes."""
@@ -115,18 +121,26 @@ class Palette:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Palette):
             return NotImplemented
-        return np.array_equal(self._rgba, other._rgba)
+        return np.array_equal([self._rgba, self._written], [other._rgba, other._written])
 
     def __hash__(self) -> int:
         return hash(self._rgba.tobytes())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, or a copy's arrays would be writable.
-        return Palette, (self._rgba, self._names, self._shares, self._title)
+        return Palette, (self._rgba, self._names, self._shares, self._title, self._written)
 
     def __repr__(self) -> str:
         shown = " ".join(self.hex[:8]) + (" ..." if len(self) > 8 else "")
         return f"<Palette of {len(self)}: {shown}>"
+
+    def _swatches(self, names: list[str]) -> list[Swatch]:
+        shares = [None] * len(self) if self._shares is None else self._shares.tolist()
+        rows = zip(self._rgba.tolist(), names, shares, self._written.tolist(), strict=True)
+        return [
+            Swatch(tuple(color), name, share, None if written == color else tuple(written))
+            for color, name, share, written in rows
+        ]
 
     @cached_property
     def _all_names(self) -> list[str]:
@@ -148,6 +162,30 @@ class Palette:
             hue = np.degrees(np.arctan2(b, a)) % 360
             return np.asarray(np.where(is_neutral(lab), 360 + lightness, hue))
         raise OptionError(f"cannot sort by {by!r}; use share, lightness or hue")
+
+
+def read_palette(source: StrPath | bytes) -> Palette:
+    """Every colour of a palette file, in order. Messages leave out the file's name."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return from_swatches(decode(bytes(source)))
+    try:
+        with open(source, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}; check the path") from error
+    return from_swatches(decode(data, os.path.splitext(source)[1].lower()))
+
+
+def from_swatches(swatches: Swatches) -> Palette:
+    entries = swatches.entries
+    shares = [swatch.share for swatch in entries if swatch.share is not None]
+    return Palette(
+        [swatch.color for swatch in entries],
+        [swatch.name for swatch in entries],
+        shares if len(shares) == len(entries) else None,
+        swatches.title,
+        [swatch.written or swatch.color for swatch in entries],
+    )
 
 
 def _checked_colors(colors: ArrayLike) -> Bytes:

@@ -1,12 +1,19 @@
-"""The layout of a swatch sheet, as boxes and labels that PNG and SVG both draw."""
+"""Swatch sheets: one layout of boxes and labels, drawn as PNG or as SVG."""
 
+import io
 import math
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
+from html import escape
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
-from kmquant.color.notation import Rgba
-from kmquant.palettes.palette import Palette
+from PIL import Image, ImageDraw, ImageFont
+
+from kmquant.color.notation import Rgba, to_hex
+from kmquant.palettes.swatches import Swatches
 
 _MARGIN = 32
 _HEADING = 52
@@ -47,26 +54,72 @@ class Sheet(NamedTuple):
     marks: list[Box | Label]
 
 
-def lay_out(palette: Palette) -> Sheet:
-    count = len(palette)
+def write_png(swatches: Swatches) -> bytes:
+    width, height, marks = _lay_out(swatches)
+    image = Image.new("RGB", (width, height))
+    draw = ImageDraw.Draw(image, "RGBA")
+    for mark in marks:
+        if isinstance(mark, Label):
+            anchor = "rs" if mark.ends_at_x else "ls"
+            draw.text((mark.x, mark.y), mark.text, mark.color, _font(mark.size), anchor)
+        else:
+            corner = (mark.x + mark.width - 1, mark.y + mark.height - 1)
+            draw.rectangle(((mark.x, mark.y), corner), mark.color)
+    file = io.BytesIO()
+    image.save(file, "PNG")
+    return file.getvalue()
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """matplotlib's DejaVu Sans, found without importing it. Pillow's own font lacks even é."""
+    spec = find_spec("matplotlib")
+    if spec and spec.origin:
+        path = Path(spec.origin).with_name("mpl-data") / "fonts/ttf/DejaVuSans.ttf"
+        if path.exists():
+            return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.load_default(size)
+
+
+def write_svg(swatches: Swatches) -> str:
+    width, height, marks = _lay_out(swatches)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif">\n'
+        f"<title>{escape(swatches.title)}</title>\n{''.join(map(_element, marks))}</svg>\n"
+    )
+
+
+def _element(mark: Box | Label) -> str:
+    common = f'x="{mark.x}" y="{mark.y}" fill="{to_hex(mark.color[:3])}"'
+    if isinstance(mark, Label):
+        anchor = ' text-anchor="end"' if mark.ends_at_x else ""
+        return f'<text {common} font-size="{mark.size}"{anchor}>{escape(mark.text)}</text>\n'
+    # Design tools predate eight-digit hex.
+    opacity = f' fill-opacity="{mark.color[3] / 255:.3f}"' if mark.color[3] < 255 else ""
+    return f'<rect {common} width="{mark.width}" height="{mark.height}"{opacity}/>\n'
+
+
+def _lay_out(swatches: Swatches) -> Sheet:
+    entries, title = swatches
+    count = len(entries)
     columns = count if count <= 5 else max(4, math.ceil(math.sqrt(count)))
     width = 2 * _MARGIN + columns * (_CARD_WIDTH + _GAP) - _GAP
     height = 2 * _MARGIN + _HEADING + math.ceil(count / columns) * (_CARD_HEIGHT + _GAP) - _GAP
     marks: list[Box | Label] = [
         Box(0, 0, width, height, _PAPER),
-        Label(_MARGIN, _MARGIN + 24, _shorten(palette.title, (width - 2 * _MARGIN) / 24), 24, _INK),
+        Label(_MARGIN, _MARGIN + 24, _shorten(title, (width - 2 * _MARGIN) / 24), 24, _INK),
     ]
-    cards = zip(palette.rgba.tolist(), palette.names, palette.hex, strict=True)
-    for index, (color, name, code) in enumerate(cards):
+    for index, swatch in enumerate(entries):
         row, column = divmod(index, columns)
         x = _MARGIN + column * (_CARD_WIDTH + _GAP)
         y = _MARGIN + _HEADING + row * (_CARD_HEIGHT + _GAP)
-        marks += _chip(x, y, tuple(color))
+        marks += _chip(x, y, swatch.color)
         y += _CHIP_HEIGHT
-        marks.append(Label(x, y + 24, _shorten(name, _CARD_WIDTH / 16), 16, _INK))
-        marks.append(Label(x, y + 46, code, 15, _SOFT_INK))
-        if palette.shares is not None:
-            share = _percent(palette.shares[index])
+        marks.append(Label(x, y + 24, _shorten(swatch.name, _CARD_WIDTH / 16), 16, _INK))
+        marks.append(Label(x, y + 46, swatch.text, 15, _SOFT_INK))
+        if swatch.share is not None and not swatch.written:
+            share = _percent(swatch.share)
             marks.append(Label(x + _CARD_WIDTH, y + 46, share, 15, _SOFT_INK, ends_at_x=True))
     return Sheet(width, height, marks)
 

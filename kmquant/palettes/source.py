@@ -10,7 +10,7 @@ from PIL import Image
 from kmquant.color.notation import parse_colors, to_rgba
 from kmquant.errors import InputError, OptionError
 from kmquant.images import IMAGE_SUFFIXES, NotAnImageError, Picture, read_picture
-from kmquant.palettes import Palette, read_palette
+from kmquant.palettes.palette import Palette, read_palette
 
 
 def read_palette_source(given: Any, max_pixels: int) -> Palette | Picture:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from kmquant.color.notation import to_hex
+from kmquant.images import Picture
+from kmquant.quantization.render import Quantized
 from kmquant.report import charts, previews
 from kmquant.report.record import Report
 from kmquant.report.text import counted, safe, size_text
-
-if TYPE_CHECKING:
-    from kmquant.result import Result
 
 THUMBNAIL_SIDE = 96
 MOST_THUMBNAILS, MOST_ROWS = 300, 2000  # and as many rows again for failures
@@ -29,7 +29,17 @@ STOPS = {
 }
 
 
-def single_page(result: "Result", report: Report) -> bytes:
+class Outcome(Protocol):
+    """What a page needs of a result: the image before and after."""
+
+    @property
+    def picture(self) -> Picture: ...
+
+    @property
+    def quantized(self) -> Quantized: ...
+
+
+def single_page(result: Outcome, report: Report) -> bytes:
     """Everything about one image. An animation is shown by its first frame."""
     name, indexed = os.path.basename(report.input or "Image"), result.quantized.indexed
     facts = [f"{report.width}×{report.height}", counted(len(indexed.palette), "colour")]
@@ -60,7 +70,7 @@ def single_page(result: "Result", report: Report) -> bytes:
     )
 
 
-def thumbnail(result: "Result") -> bytes:
+def thumbnail(result: Outcome) -> bytes:
     """A WebP of a few kilobytes."""
     indexed = result.quantized.indexed
     indices = previews.thinned(indexed.indices[0], 4 * THUMBNAIL_SIDE)
@@ -147,10 +157,9 @@ aria-label="Divider"> After</label>
 </label></div><figcaption>{pair.caption}</figcaption></figure>"""
 
 
-def _palette(result: "Result") -> str:
-    palette = result.palette
-    assert palette.shares is not None
-    entries = sorted(zip(palette.hex, palette.shares.tolist(), strict=True), key=lambda e: -e[1])
+def _palette(result: Outcome) -> str:
+    codes, counts = map(to_hex, result.quantized.indexed.palette), result.quantized.counts
+    entries = sorted(zip(codes, (counts / counts.sum()).tolist(), strict=True), key=lambda e: -e[1])
     bar = (f'<i style="background:{hex};flex:{100 * share:.4f}"></i>' for hex, share in entries)
     chips = (
         f'<li><i style="--color:{hex}"></i><code>{hex}</code> '
@@ -160,7 +169,7 @@ def _palette(result: "Result") -> str:
     return f'<div class="bar">{"".join(bar)}</div><ul class="palette">{"".join(chips)}</ul>'
 
 
-def _clustering(result: "Result", report: Report) -> Iterator[str]:
+def _clustering(result: Outcome, report: Report) -> Iterator[str]:
     design, pixels = result.quantized.design, result.picture.pixels
     fit = design.fit if report.stop_reason != "merged" else None
     if design.fit:

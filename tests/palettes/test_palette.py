@@ -96,7 +96,7 @@ def test_save_replaces_only_by_force(tmp_path):
 
 
 def test_making_a_palette_loads_no_formats():
-    late = "PIL", "kmquant.color.names", "kmquant.palettes.formats", "kmquant.palettes.parsing"
+    late = "PIL", "kmquant.color.names", "tinycss2", "kmquant.palettes.lists", "zipfile"
     code = (
         "import sys; from kmquant.palettes import Palette; Palette([[1, 2, 3]]).hex;"
         f"print([name for name in {late} if name in sys.modules])"

@@ -3,8 +3,7 @@ import json
 
 import pytest
 
-from kmquant.report.data import BatchCsv, BatchJson
-from kmquant.report.record import Report
+from kmquant.report.record import BatchCsv, BatchJson, Report
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def to_oklab(rgb: ArrayLike) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A linear map of either sRGB levels or, if `curved`, Oklab's cone responses.
+    """A linear map of sRGB levels; if `curved`, of Oklab's cone responses; if `linear`, of light.
 
     With alpha, a colour is its offset from mid-grey times its opacity, and a fourth coordinate
     for the opacity. Squared distance is then the mean of those over black and over white.
@@ -63,12 +63,15 @@ class Space:
     name: str
     axes: Floats  # 3 × 3
     curved: bool = False
+    linear: bool = False
 
     def to_points(self, rgba: Floats | Bytes, alpha: bool) -> Floats:
         """N × 3 points, or N × 4 with `alpha`, of N × RGBA levels."""
         rgb = np.asfortranarray(rgba[:, :3], np.float64)
         if self.curved:
             rgb = np.cbrt(transform(LINEAR_TO_CONES, to_linear(rgb)) + TOE)
+        elif self.linear:
+            rgb = 255 * to_linear(rgb)
         points = transform(self.axes, rgb)
         if not alpha:
             return points
@@ -83,14 +86,16 @@ class Space:
             rgba[:, 3:] *= opacity
             points = points[:, :3] / np.maximum(opacity, 1e-6) + self._grey
         rgb = transform(self._inverse_axes, points)
-        rgba[:, :3] = from_linear(transform(_CONES_TO_LINEAR, rgb**3 - TOE)) if self.curved else rgb
+        if self.curved:
+            rgb = from_linear(transform(_CONES_TO_LINEAR, rgb**3 - TOE))
+        rgba[:, :3] = from_linear(rgb / 255) if self.linear else rgb
         # Twice, so that the equal channels of a grey break a tie the same way.
         colors: Bytes = rgba.round(6).round().clip(0, 255).astype(np.uint8)
         colors[colors[:, 3] == 0] = 0
         return colors
 
     def scaled(self, factors: tuple[float, float, float]) -> "Space":
-        return Space(self.name, self.axes * np.array(factors)[:, None], self.curved)
+        return Space(self.name, self.axes * np.array(factors)[:, None], self.curved, self.linear)
 
     @cached
     def opaque(self) -> float:
@@ -107,7 +112,8 @@ class Space:
     def tables(self) -> tuple[NDArray[np.float32], ...]:
         """The same map times `kernel_scale`: alpha × (curve[Σ mix[channel, level]], 1) @ axes."""
         levels, steps = np.arange(256), np.arange(CURVE_STEPS + 3) / CURVE_STEPS
-        light, matrix = (to_linear(levels), LINEAR_TO_CONES) if self.curved else (levels / 255, _I)
+        light = to_linear(levels) if self.curved or self.linear else levels / 255
+        matrix = LINEAR_TO_CONES if self.curved else _I
         mix = CURVE_STEPS * light[:, None] * matrix.T[:, None, :]
         curve = np.cbrt(steps + TOE) if self.curved else 255 * steps
         axes = np.zeros((4, 4))

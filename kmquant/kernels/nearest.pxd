@@ -30,7 +30,6 @@ cdef class Palette:
     cdef void project(self, unsigned int pixel, float* color) noexcept nogil
     cdef int nearest_to_pixel(self, unsigned int pixel) noexcept nogil
     cdef int nearest_to(self, const float* color, float alpha_weight, float within) noexcept nogil
-    cdef int _partner(self, unsigned int pixel, int first, float grain, float* share) noexcept nogil
 
 
 cdef inline float square(float value) noexcept nogil:

@@ -1,6 +1,6 @@
 """Giving every pixel its index, in strips whose height depends on the image alone."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -16,13 +16,13 @@ from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.design import Design, nearest_entries
+from kmquant.quantization.patterns import MASKS, SHARES, dither_by_mask
 from kmquant.quantization.statistics import VISIBILITY, sample_texture, texture
 from kmquant.threads import parallel_map
 
 STRIP_ROWS = 256  # a strip's first row has nothing to copy from, so strips are tall,
 STRIP_PIXELS = 1 << 17  # and large enough to be worth a thread
 LEAD_ROWS = 6  # rows above a strip that it diffuses first, so that it starts with no seam
-BAYER_BITS = 3
 Table = NDArray[np.float32]
 
 DEFLATE_WINDOW = 32768
@@ -82,21 +82,18 @@ def map_pixels(
     def map_strip(strip: Strip) -> None:
         source, out = pixels[strip.frame], indices[strip.frame, strip.rows, strip.columns]
         mapper = nearest.Palette(palette, design.alpha, *(plan or design).space.tables)
-        if plan and mode != "ordered":
+        if plan and mode not in MASKS:
             lead = min(strip.rows.start, LEAD_ROWS)
             block = source[strip.rows.start - lead : strip.rows.stop, strip.columns]
             out[:] = _diffuse(mapper, np.ascontiguousarray(block), lead, exact, plan)
-        else:
+        elif mode in MASKS:
             block = np.ascontiguousarray(source[strip.rows, strip.columns])
-            found = np.empty(block.shape, np.uint8)
-            if mode == "ordered":
-                corner = strip.rows.start, strip.columns.start
-                mapper.ordered(
-                    block, _thresholds(corner, options.dither_strength), tuning.ORDERED_GRAIN, found
-                )
-            else:
-                mapper.nearest(block.ravel(), found.ravel())
-            out[:] = found
+            corner = strip.rows.start, strip.columns.start
+            out[:] = dither_by_mask(mapper, block, corner, options, design.space.linear)
+        else:
+            found = np.empty(out.size, np.uint8)
+            mapper.nearest(source[strip.rows, strip.columns].ravel(), found)
+            out[:] = found.reshape(out.shape)
         if progress:
             progress("mapping", next(done), len(strips))
 
@@ -175,25 +172,12 @@ def _strips(frame: int, change: Change) -> list[Strip]:
     return [Strip(frame, slice(*cuts[i : i + 2]), change.columns) for i in range(parts)]
 
 
-def _thresholds(corner: tuple[int, int], strength: float | None) -> NDArray[np.float32]:
-    """Bayer's matrix as seen from a strip's corner, drawn towards a half by a lower strength."""
-    ranks = np.roll(_bayer(), (-corner[0], -corner[1]), axis=(0, 1))
-    offsets = (ranks + 0.5) / ranks.size - 0.5
-    return (0.5 + (1.0 if strength is None else strength) * offsets).astype(np.float32)
-
-
-@cache
-def _bayer() -> NDArray[np.int64]:
-    ranks = np.zeros((1, 1), np.int64)
-    for _ in range(BAYER_BITS):
-        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
-    return ranks
-
-
 def plan_diffusion(
     pixels: Packed, design: Design, options: Options, rate_weight: float | None
 ) -> Diffusion:
     """`rate_weight` scales λ, the price of a bit: 1 as a rule, and 0 for not at all."""
+    if design.space.linear:
+        return _full_diffusion(design, options)
     auto = options.dither_mode == "auto"
     style = _style(len(design.colors))
     unit = design.space.opaque / PERCEPTUAL.opaque  # the tuning's distances, in this space
@@ -211,14 +195,19 @@ def plan_diffusion(
     labels = nearest_entries(sample, palette, space, design.alpha)
     offsets = space.to_points(as_rgba(sample), design.alpha) - entries[labels]
     errors = np.square(offsets).sum(axis=1) / unit**2
-    taps = np.array((*style[:4], 0, 0) if auto else tuning.FLOYD_STEINBERG)
+    taps = np.array(
+        (*style[:4], 0, 0) if auto else SHARES.get(options.dither_mode, SHARES["diffusion"])
+    )
     effort = tuning.EFFORTS[options.effort]
     rate_weight = effort.rate_weight * (1 - coarseness) if rate_weight is None else rate_weight
     strength = options.dither_strength
     if strength is None:
-        usual = taps.sum() if auto else tuning.DIFFUSION_STRENGTH
-        strength = usual + coarseness * (1 - usual)
+        whole = 1 if auto else taps.sum()
+        usual = taps.sum() if auto else min(tuning.DIFFUSION_STRENGTH, whole)
+        strength = usual + coarseness * (whole - usual)
         strength *= np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0]) if auto else 1
+    elif not auto:
+        strength *= taps.sum()
 
     lam = _lambda(errors, textures, len(palette)) * rate_weight
     lam *= tuning.ALPHA_RATE_WEIGHT if design.alpha else 1
@@ -249,6 +238,15 @@ def plan_diffusion(
         copy_width=effort.copy_width,
         run_bits=style.run_bits,
     )
+
+
+def _full_diffusion(design: Design, options: Options) -> Diffusion:
+    """For a coarse palette whose gamut holds the pixels: all error can be paid back, and must."""
+    shares = np.array(SHARES.get(options.dither_mode, SHARES["diffusion"]), np.float32)
+    shares *= 1 if options.dither_strength is None else options.dither_strength
+    same = np.arange(len(design.colors), dtype=np.uint8)
+    flats = np.empty(0, np.uint32)
+    return Diffusion(design.space, shares, 2 * KERNEL_RANGE, flats, same, np.ones(256, np.float32))
 
 
 def _lambda(errors: Floats, textures: Bytes, k: int) -> float:

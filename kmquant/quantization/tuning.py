@@ -37,7 +37,7 @@ CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
-# With more colours than this, relocations and expansions cost more and matter less, so there are fewer.
+# With more colours than this, relocations and expansions cost more and matter less.
 RELOCATION_K, EXPANSION_K = 64, 128
 ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
 AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
@@ -97,8 +97,6 @@ FINE, FINE_COLORS = Style(0.43, 0.16, 0.11, 0.08, chroma=0.58, limit=4.0, run_bi
 # Large steps show their pattern, so a chequer must be cheaper than stripes. A tight limit keeps
 # error from piling up into specks of a far hue.
 COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, chroma=0.85, limit=1.0, run_bits=12.0), 16
-FLOYD_STEINBERG = (7 / 16, 3 / 16, 5 / 16, 1 / 16, 0, 0)
-ORDERED_GRAIN = 0.015  # how much a pattern's contrast counts against the error of its mean
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
 COARSE_SPACING = 17.0  # a given palette with such gaps needs the whole error to keep its tones
 COARSE_CHROMA = 3.0  # and this weight on hue, or red would stand in for mid-grey

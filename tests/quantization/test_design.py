@@ -2,10 +2,15 @@
 
 import numpy as np
 import pytest
-from pictures import WORDS, blurred_error, decoded, page, photo
+from pictures import WORDS, blurred_error, decoded, icon, noise, page, photo, ramp
 
 import kmquant
-from kmquant.quantization import tuning
+from kmquant.images import read_picture
+from kmquant.options import Options
+from kmquant.quantization import design, tuning
+from kmquant.quantization.design import cluster
+from kmquant.quantization.mapping import Diffusion
+from kmquant.quantization.statistics import count_colors
 
 
 def test_entries_move_outwards_so_that_dither_keeps_the_tones(monkeypatch):
@@ -30,4 +35,52 @@ def test_text_makes_do_with_fewer_shades_than_its_nearest_entries(monkeypatch):
 def test_a_small_flat_patch_in_a_photo_keeps_its_exact_colour(color):
     pixels = photo().copy()
     pixels[30:60, 40:72] = color
-    assert (decoded(kmquant.quantize(pixels, 14))[30:60, 40:72, :3] == color).all()
+    assert (decoded(kmquant.quantize(pixels, 12))[30:60, 40:72, :3] == color).all()
+
+
+def test_an_entry_close_to_a_flat_colour_takes_its_exact_value():
+    pixels = photo().copy()
+    pixels[30:60, 40:72] = color = np.median(photo().reshape(-1, 3), axis=0)
+    assert (decoded(kmquant.quantize(pixels, 8))[30:60, 40:72, :3] == color).all()
+
+
+def test_opaque_pixels_among_nearly_opaque_ones_have_entries_of_their_own_colour():
+    pixels = np.dstack([photo(), 255 - 30 * (noise(200, 300, 1) > 127)]).astype(np.uint8)
+    assert (kmquant.quantize(pixels, 8).palette[:, 3] == 255).sum() > 3
+
+
+def test_entries_that_are_not_opaque_come_first():
+    opaque = kmquant.quantize(icon(), 32).palette[:, 3] == 255
+    assert (opaque == np.sort(opaque)).all()
+
+
+def test_the_steps_of_a_gradient_are_not_flat_colours():
+    steps = np.repeat(ramp(64, 256), 8, axis=1)
+    assert not len(count_colors(read_picture(steps), Options()).flats)
+
+
+def test_the_rows_above_a_strip_warm_up_its_error():
+    indices = kmquant.remap(np.full((1024, 512), 40, np.uint8), "#000,#fff").indices
+    assert not indices[:2].any()  # as a strip would start without them
+    assert indices[512:514].any()
+
+
+def test_an_ordered_pattern_runs_on_across_strips():
+    pixels = np.full((523, 512), 90, np.uint8)
+    indices = kmquant.remap(pixels, "#000,#fff", dither="ordered").indices
+    assert (indices[8:] == indices[:-8]).all()
+
+
+def test_no_copy_is_offered_from_beyond_the_deflate_window():
+    prices = Diffusion(*[None] * 6, copy_rows=4, copy_width=4).copy_prices(12_000)
+    assert np.isfinite(prices).all(axis=1).tolist() == [True, True, False, False]
+
+
+def test_centres_that_round_to_one_colour_are_replaced(monkeypatch):
+    def doubled(*arguments):
+        fit = cluster(*arguments)
+        fit.centers[1] = fit.centers[0]
+        return fit
+
+    monkeypatch.setattr(design, "cluster", doubled)
+    assert len(kmquant.quantize(photo(), 8, classic=True).palette) == 8

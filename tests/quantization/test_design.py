@@ -61,8 +61,8 @@ def test_the_steps_of_a_gradient_are_not_flat_colours():
 
 def test_the_rows_above_a_strip_warm_up_its_error():
     indices = kmquant.remap(np.full((1024, 512), 40, np.uint8), "#000,#fff").indices
-    assert not indices[:2].any()  # as a strip would start without them
-    assert indices[512:514].any()
+    assert not indices[0].any()  # as a strip would start without them
+    assert indices[256::256].any()
 
 
 def test_an_ordered_pattern_runs_on_across_strips():

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from kmquant.errors import InputError, KmquantError, OptionError, OutputError, TargetError
 
 if TYPE_CHECKING:
+    from kmquant.analysis.elbow import Elbow, elbow
     from kmquant.api import load_palette, quantize, remap, shared_palette
+    from kmquant.batch.compress import compress
     from kmquant.cluster.fit import Fit
     from kmquant.cluster.kmeans import kmeans
     from kmquant.cluster.pca import PCA, pca
@@ -24,11 +26,14 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `kmquant --help` does not wait for NumPy.
 _HOMES = {
+    "Elbow": "analysis.elbow",
     "Fit": "cluster.fit",
     "PCA": "cluster.pca",
     "Palette": "palettes",
     "Report": "report.record",
     "Result": "result",
+    "compress": "batch.compress",
+    "elbow": "analysis.elbow",
     "extract_palette": "extraction.extract",
     "hierarchical": "cluster.ward",
     "kmeans": "cluster.kmeans",
@@ -41,6 +46,7 @@ _HOMES = {
 
 __all__ = [
     "PCA",
+    "Elbow",
     "Fit",
     "InputError",
     "KmquantError",
@@ -50,6 +56,8 @@ __all__ = [
     "Report",
     "Result",
     "TargetError",
+    "compress",
+    "elbow",
     "extract_palette",
     "hierarchical",
     "kmeans",

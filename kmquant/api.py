@@ -1,15 +1,14 @@
 """The entry points for images, which the commands call too."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TypeAlias, Unpack
 
-from kmquant.cluster.kmeans import Progress
 from kmquant.errors import InputError, OutputError, TargetError
 from kmquant.images import Picture, Source, read_picture
-from kmquant.options import MAX_COLORS, Options
+from kmquant.options import MAX_COLORS, Color, Count, ImageOptions, Options, Progress
 from kmquant.palettes import Palette
 from kmquant.quantization.design import design_palette
 from kmquant.quantization.pipeline import (
@@ -22,11 +21,15 @@ from kmquant.quantization.pipeline import (
 from kmquant.quantization.statistics import count_colors
 from kmquant.result import Result
 
-Count = int | Literal["auto"]
+PaletteSource: TypeAlias = "Palette | Source | Sequence[Color]"
 
 
 def quantize(
-    source: Source, k: Count = MAX_COLORS, *, progress: Progress | None = None, **options: Any
+    source: Source,
+    k: Count = MAX_COLORS,
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[ImageOptions],
 ) -> Result:
     """Reduce an image (a path, bytes, Pillow image or uint8 array) to at most k colours.
 
@@ -41,11 +44,11 @@ def quantize(
 
 def remap(
     source: Source,
-    palette: Any,
+    palette: PaletteSource,
     k: Count = MAX_COLORS,
     *,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[ImageOptions],
 ) -> Result:
     """Render an image with a given palette, whose order and unused entries are kept.
 
@@ -59,7 +62,9 @@ def remap(
         return Result(picture, quantized, chosen, *_origin(source))
 
 
-def load_palette(palette: Any, k: Count = MAX_COLORS, **options: Any) -> Palette:
+def load_palette(
+    palette: PaletteSource, k: Count = MAX_COLORS, **options: Unpack[ImageOptions]
+) -> Palette:
     """A Palette, a palette file, colours as text, a list or an n × 3 array, or an image.
 
     An indexed image gives its own table, and any other is clustered to k colours.
@@ -76,7 +81,9 @@ def load_palette(palette: Any, k: Count = MAX_COLORS, **options: Any) -> Palette
         return _design_for([prepare(given, chosen)], chosen)
 
 
-def shared_palette(sources: Iterable[Source], k: Count = MAX_COLORS, **options: Any) -> Palette:
+def shared_palette(
+    sources: Iterable[Source], k: Count = MAX_COLORS, **options: Unpack[ImageOptions]
+) -> Palette:
     """One palette to `remap` all these images with. They are read one at a time."""
     chosen = Options.of(k=k, **options)
 

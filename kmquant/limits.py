@@ -4,5 +4,5 @@ MAX_PIXELS = 300_000_000  # frames included; a "200-megapixel" phone photo passe
 MAX_FRAMES = 20_000  # over 13 minutes at 25 a second
 MAX_WIDTH = 1_000_000  # pixels in a row, as in libpng
 MAX_RESTARTS = 10_000
-MAX_LINKS = 10_000  # links to folders that one walk follows
-MAX_STDIN_BYTES = 1 << 30  # of a pipe that is read whole: an image, a palette or a list of names
+MAX_LINKS = 2_000  # times that links lead one walk into a folder where it has been
+MAX_STDIN_BYTES = 512 << 20  # of a pipe that is read whole: an image, a palette or a list of names

@@ -1,7 +1,7 @@
 """The options that the command line and the library share, checked once. Loads no NumPy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, Self, TypedDict
@@ -28,6 +28,7 @@ _NUMBER = r"\d{1,15}(?:\.\d*)?|\.\d+"
 
 Color = str | Sequence[int]
 Count = int | Literal["auto"]
+Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
 
 
 class ClusterOptions(TypedDict, total=False):
@@ -129,8 +130,8 @@ class Options:
         for name, choices in CHOICES.items():
             value = getattr(self, name)
             if value not in (*choices, getattr(Options, name)):
-                option = name.replace("_", "-")
-                raise OptionError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
+                label = name.replace("_", "-")
+                raise OptionError(f"{label} must be one of {', '.join(choices)}, not {value!r}")
         if self.k != "auto":
             check_count("k", self.k, most=MAX_COLORS)
         check_count("effort", self.effort, most=5)

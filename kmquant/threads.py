@@ -1,7 +1,9 @@
 """Running the parts of one image side by side. The kernels release the GIL, so threads scale."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from threading import Thread
 from typing import Any, Generic, TypeVar
 
@@ -11,8 +13,31 @@ Outcome = TypeVar("Outcome")
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
+        return min([len(os.sched_getaffinity(0)), *_cpu_quotas()])
     return os.cpu_count() or 1
+
+
+@cache
+def _cpu_quotas(listing: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> list[int]:
+    """The cores' worth of time that a container's control groups allow, in version 2 or 1."""
+    quotas = []
+    for controllers, group in re.findall(r"(?m)^\d+:(|cpu|cpu,cpuacct):(.*)", _text(listing)):
+        names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        parts = group.rstrip("/").split("/")
+        for depth in range(1, len(parts) + 1):
+            folder = os.path.join(mount, controllers, *parts[:depth])
+            words = " ".join(_text(os.path.join(folder, name)) for name in names).split()
+            if len(words) == 2 and words[0].isdecimal():  # no limit is "max", or -1
+                quotas.append(-(-int(words[0]) // int(words[1])))
+    return quotas
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
 
 
 def parallel_map(

@@ -1,33 +1,74 @@
 """Where each input's output goes, and in what format, settled before anything is written."""
 
-import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from __future__ import annotations
 
-from kmquant.batch.inputs import STREAM, Found, Input, suffix_format
-from kmquant.batch.request import Request
-from kmquant.errors import OptionError, OutputError
-from kmquant.files import unreadable
+import os
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from kmquant.batch.inputs import Found, Input, suffix_format
+from kmquant.batch.outputs import UP_TO_DATE, Frontend, check_outputs
+from kmquant.errors import InputError, OptionError, OutputError
+from kmquant.files import STREAM, identity, read_stream, unreadable
 from kmquant.images import HEAD_BYTES, OUTPUT_FORMATS, sniff_format
+from kmquant.options import MAX_COLORS
 from kmquant.report.record import Report, Status
+
+if TYPE_CHECKING:
+    from kmquant.palettes import Palette
+
+Locate = Callable[[str], str]
+
+
+@dataclass
+class Request:
+    """What one call of `compress` or `remap` asks for."""
+
+    options: dict[str, Any] = field(default_factory=dict)  # those of `Options` that were given
+    output: str | None = None
+    remap: bool = False
+    shared_palette: bool = False
+    in_place: bool = False
+    force: bool = False
+    update: bool = False
+    skip_existing: bool = False
+    dry_run: bool = False
+    check: bool = False
+    keep_times: bool = False
+    palette: Palette | None = None  # once it is known; without one each image gets its own
+
+    @property
+    def indexed(self) -> bool:
+        """Whether an indexed image is wanted even if it is no smaller, or only fewer bytes."""
+        asked = {"k", "format", "resize", "color_bits"}.intersection(self.options)
+        return self.remap or self.shared_palette or bool(asked)
+
+    @property
+    def tag(self) -> str:
+        """What a default name ends in."""
+        return "remap" if self.remap else f"k{self.options.get('k', MAX_COLORS)}"
 
 
 @dataclass(slots=True)
 class Job:
     input: str  # as the user knows it
-    source: str | bytes  # an absolute path, or what came through a pipe
+    source: str | bytes  # a path, or what came through a pipe
     output: str = ""
     format: str = "png"  # may be one that cannot be written, if the image must stay in it
-    may_keep: bool = False  # the original serves if the result is no smaller,
-    copy: str | None = None  # and is then copied here
-    guarded: bool = False  # an output is an input, which not even --force replaces
+    stand_in: bool = False  # the output will be used where the input was, or else the input kept
+    copy: str | None = None  # where an original that is kept goes
+    guarded: frozenset[str] = frozenset()  # outputs that are inputs: not even --force replaces them
     status: Status | None = None  # with its reason, if planning has settled the matter
     reason: str = ""
 
     @property
     def outputs(self) -> list[str]:
         """The files that it may write."""
-        return [path for path in dict.fromkeys((self.output, self.copy)) if path and path != STREAM]
+        paths = [self.output] if self.copy in (None, self.output) else [self.output, self.copy]
+        return [path for path in paths if path and path != STREAM]
 
     def settle(self, status: Status, reason: str) -> None:
         self.status, self.reason = status, reason
@@ -36,30 +77,16 @@ class Job:
         return Report(self.input, status="failed", error=reason)
 
 
-def plan(found: Found, request: Request, receive: Callable[[], bytes]) -> list[Job]:
-    """A job for each input, for `conflicts.resolve` to check. `receive` reads standard input."""
-    _check_usage(found, request)
-    folder = _output_folder(request.output, found.several)
-    return [_job(entry, request, folder, receive) for entry in found.inputs]
+def open_jobs(jobs: Iterable[Job]) -> list[Job]:
+    return [job for job in jobs if job.status is None]
 
 
-def _check_usage(found: Found, request: Request) -> None:
-    output = request.output
+def output_folder(output: str | None, several: bool) -> str | None:
+    """`-o`, if it means a folder."""
     if output == "":
         raise OptionError("-o is empty; name a file or a folder")
-    if request.in_place and (output or request.skip_existing):
-        other = "-o" if output else "--skip-existing"
-        raise OptionError(f"--in-place writes over the inputs; use that or {other}, not both")
-    if any(entry.path == STREAM for entry in found.inputs):
-        if request.in_place:
-            raise OptionError("standard input cannot be changed --in-place; use -o FILE")
-        if found.several and not output:
-            raise OptionError("with other inputs, standard input needs a folder; use -o FOLDER")
-    if output == STREAM and found.several:
+    if output == STREAM and several:
         raise OptionError("-o - takes one image; use -o FOLDER for more")
-
-
-def _output_folder(output: str | None, several: bool) -> str | None:
     if output is None or output == STREAM:
         return None
     if suffix_format(output) and not (several or os.path.isdir(output)):
@@ -69,80 +96,208 @@ def _output_folder(output: str | None, several: bool) -> str | None:
     return output
 
 
-def _job(entry: Input, request: Request, folder: str | None, receive: Callable[[], bytes]) -> Job:
+def renamed(path: str, format: str, tag: str = "") -> str:
+    """The name with the suffix of an output format, and `tag` before it."""
+    if suffix_format(path) == format and not tag:
+        return path
+    stem = os.path.splitext(path)[0] if suffix_format(path) else path
+    return stem + tag + OUTPUT_FORMATS[format].suffixes[0]
+
+
+def read_piped_image(pipe: BinaryIO) -> bytes:
+    """Only the start of what is no image, which is enough to say so."""
+    head = pipe.read(HEAD_BYTES)
+    return read_stream(pipe, head) if sniff_format(head) else head
+
+
+def plan_images(found: Found, request: Request, frontend: Frontend) -> list[Job]:
+    """A job for each input, for `resolve` to check."""
+    if any(entry.path == STREAM for entry in found.inputs):
+        if request.in_place:
+            raise OptionError("standard input cannot be changed --in-place; use -o FILE")
+        if found.several and not request.output:
+            raise OptionError("with other inputs, standard input needs a folder; use -o FOLDER")
+    folder = output_folder(request.output, found.several)
+    return [_job(entry, request, folder, frontend) for entry in found.inputs]
+
+
+def plan_copies(others: list[Input], request: Request) -> list[Job]:
+    """A job for each file that is no image."""
+    return [
+        Job(entry.path, entry.path, _in_folder(entry, request.output, request.tag))
+        for entry in others
+    ]
+
+
+def _job(entry: Input, request: Request, folder: str | None, frontend: Frontend) -> Job:
     path = entry.path
-    # Not abspath, which would cancel a `..` against a symlink.
-    job = Job(path, receive() if path == STREAM else os.path.join(os.getcwd(), path))
+    job = Job(path, path)
     if entry.error:
-        job.settle("failed", entry.error.removeprefix(f"{path}: "))
-        return job
-    try:
-        head = _head(job)
-    except OSError as error:
-        job.settle("failed", unreadable(error))
-        return job
-    # Whatever is no image fails when its job reads it.
-    own = sniff_format(head) or suffix_format(path) or "png"
-    asked = request.options.get("format")
-    job.format = asked or ("gif" if own == "gif" else "png")
-    job.may_keep = not (request.indexed or asked)
-    if request.in_place:
-        _in_place(job, own, asked)
-    elif folder or entry.root:
-        _into_folder(job, entry.root, own, folder or _mirror(entry.root or "", request.tag))
-    elif request.output == STREAM or (path == STREAM and not request.output):
-        job.output = job.copy = STREAM
-    elif request.output:
-        _to_file(job, request.output, suffix_format(path) or own, asked)
+        job.settle("failed", entry.error)
+    elif entry.link:
+        job.settle("skipped", "a link, which --in-place does not follow; name it to follow it")
     else:
-        job.output = f"{_stem(path)}-{request.tag}{OUTPUT_FORMATS[job.format].suffixes[0]}"
-    if not job.may_keep:
-        job.copy = None
+        try:
+            head = _head(job, frontend)
+        except (OSError, InputError) as error:
+            job.settle("failed", unreadable(error) if isinstance(error, OSError) else str(error))
+        else:
+            # Whatever is no image fails when its job reads it.
+            _name_output(job, entry, sniff_format(head) or suffix_format(path), request, folder)
     return job
 
 
-def _head(job: Job) -> bytes:
-    if isinstance(job.source, str):
-        with open(job.source, "rb") as file:
-            if file.seekable():
-                return file.read(HEAD_BYTES)
-            job.source = file.read()  # a pipe can be read only once
-    return job.source
-
-
-def _in_place(job: Job, own: str, asked: str | None) -> None:
-    job.output, job.format, job.may_keep = job.input, own, True
-    if asked not in (None, own):
-        job.settle("failed", f"--in-place leaves it a {own.upper()} file; leave out --format")
-
-
-def _into_folder(job: Job, root: str | None, own: str, folder: str) -> None:
-    name = job.input[len(os.path.join(root, "")) :] if root else os.path.basename(job.input)
+def _head(job: Job, frontend: Frontend) -> bytes:
     if job.input == STREAM:
-        name = f"stdin.{own}"
-    job.output = job.copy = os.path.join(folder, name)
-    if root and job.may_keep:
-        job.format = own  # so that links to it hold
-    elif suffix_format(name) != job.format:
-        job.output = _stem(job.output) + OUTPUT_FORMATS[job.format].suffixes[0]
+        job.source = read_piped_image(frontend.stdin())
+        return job.source
+    with open(job.input, "rb") as file:
+        if file.seekable():
+            return file.read(HEAD_BYTES)
+        job.source = read_piped_image(file)  # which can be done only once
+        return job.source
 
 
-def _to_file(job: Job, path: str, own: str, asked: str | None) -> None:
-    job.output = job.copy = path
-    job.format = suffix_format(path) or job.format
-    job.may_keep &= job.format == own
-    if asked not in (None, job.format):
-        raise OptionError(f"--format {asked} does not go with -o {path}; leave out --format")
-    if job.format not in OUTPUT_FORMATS and not job.may_keep:
-        known = ", ".join(format.suffixes[0] for format in OUTPUT_FORMATS.values())
-        raise OptionError(f"cannot write indexed {job.format.upper()}; end -o with one of {known}")
+def _name_output(
+    job: Job, entry: Input, own: str | None, request: Request, folder: str | None
+) -> None:
+    own, asked = own or "png", request.options.get("format")
+    job.format = asked or ("gif" if own == "gif" else "png")
+    job.stand_in = not request.indexed
+    if request.in_place:
+        job.output, job.format, job.stand_in = job.input, own, True
+        if asked not in (None, own):
+            job.settle("failed", f"--in-place leaves it a {own.upper()} file; leave out --format")
+    elif folder or entry.root:
+        job.copy = _in_folder(entry, folder, request.tag) + f".{own}" * (job.input == STREAM)
+        if entry.root and job.stand_in:
+            job.output, job.format = job.copy, own  # so that links to it hold
+        else:
+            job.output = renamed(job.copy, job.format)
+    elif request.output == STREAM or (job.input == STREAM and not request.output):
+        _name_exactly(job, STREAM, own)
+    elif path := request.output:
+        job.format = suffix_format(path) or job.format
+        _name_exactly(job, path, suffix_format(job.input) or own)
+        if asked not in (None, job.format):
+            raise OptionError(f"--format {asked} does not go with -o {path}; leave out --format")
+        if job.format not in OUTPUT_FORMATS and not job.stand_in:
+            known = ", ".join(format.suffixes[0] for format in OUTPUT_FORMATS.values())
+            name = job.format.upper()
+            raise OptionError(f"cannot write indexed {name}; end -o with one of {known}")
+    else:
+        job.output = renamed(job.input, job.format, f"-{request.tag}")
+    if not (job.stand_in or request.options.get("lossless")):
+        job.copy = None
 
 
-def _mirror(root: str, tag: str) -> str:
-    root = root.rstrip("/" + os.sep)
-    nameless = os.path.basename(root) in ("", os.curdir, os.pardir)
-    return f"{os.path.realpath(root or os.sep) if nameless else root}-{tag}"
+def _name_exactly(job: Job, path: str, own: str) -> None:
+    """The original can take this place only if it has the output's format."""
+    job.output = path
+    job.stand_in &= job.format == own
+    job.copy = path if job.format == own else None
 
 
-def _stem(path: str) -> str:
-    return os.path.splitext(path)[0] if suffix_format(path) else path
+def _in_folder(entry: Input, folder: str | None, tag: str) -> str:
+    """Without an output folder, the input folder is mirrored beside itself."""
+    if folder is None:
+        root = (entry.root or "").rstrip("/" + os.sep)
+        nameless = os.path.basename(root) in ("", os.curdir, os.pardir)
+        folder = f"{os.path.realpath(root or os.sep) if nameless else root}-{tag}"
+    return os.path.join(folder, entry.name)
+
+
+def resolve(
+    jobs: list[Job], request: Request, also_read: Sequence[str], also_written: Sequence[str]
+) -> None:
+    """Settle the jobs that must not run. The other files are such as palettes and reports."""
+    inputs = [*also_read, *(job.input for job in jobs)]
+    check_outputs(also_written, inputs)
+    real = cache(os.path.realpath)
+
+    @cache
+    def locate(path: str) -> str:
+        folder, name = os.path.split(path)
+        return f"{real(folder)}{os.sep}{name}"
+
+    if request.in_place:
+        _skip_repeats(open_jobs(jobs), lambda job: os.path.realpath(job.input))
+        return
+    _skip_repeats(open_jobs(jobs), lambda job: (locate(job.input), locate(job.output)))
+    _skip_outputs(open_jobs(jobs), locate)
+    _fail_collisions(open_jobs(jobs), also_written, locate)
+    _guard_inputs(open_jobs(jobs), inputs)
+
+
+def skip_done(jobs: list[Job], request: Request) -> None:
+    """Settle the jobs that `--skip-existing` or `--update` finds done."""
+    jobs = open_jobs(jobs)
+    if request.skip_existing:
+        for job in jobs:
+            if done := next(filter(os.path.isfile, job.outputs), None):
+                job.settle("skipped", f"{done} exists")
+    elif request.update:
+        for job in filter(is_current, jobs):
+            job.settle("skipped", UP_TO_DATE)
+
+
+def is_current(job: Job) -> bool:
+    """Whether it has an output that is no older than its input."""
+    if isinstance(job.source, bytes):
+        return False
+    changed = _modified(job.source)
+    return any(_modified(path) >= changed >= 0 for path in job.outputs if path not in job.guarded)
+
+
+def _modified(path: str) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return -1
+
+
+def _skip_repeats(jobs: list[Job], key: Callable[[Job], object]) -> None:
+    firsts: dict[object, Job] = {}
+    for job in jobs:
+        if (first := firsts.setdefault(key(job), job)) is not job:
+            job.settle("skipped", f"the same file as {first.input}")
+
+
+def _skip_outputs(jobs: list[Job], locate: Locate) -> None:
+    readers = {locate(job.input): job for job in jobs}
+    for job in jobs:
+        for path in job.outputs:
+            if (reader := readers.get(locate(path), job)) is not job:
+                reader.settle("skipped", f"the output of {job.input}")
+
+
+def _fail_collisions(jobs: list[Job], also_written: Sequence[str], locate: Locate) -> None:
+    def key(path: str) -> str:
+        # As macOS and Windows compare names, since that is where the files may end up.
+        place = os.path.realpath(path) if os.path.islink(path) else locate(path)
+        return unicodedata.normalize("NFD", place).casefold()
+
+    taken = set(map(key, also_written))
+    writers: dict[str, Job] = {}
+    for job in jobs:
+        for path in job.outputs:
+            if (place := key(path)) in taken:
+                raise OptionError(f"two outputs would both be {path}; give each its own name")
+            if (rival := writers.setdefault(place, job)) is not job:
+                reason = f"{rival.input} and {job.input} would both be written to {path}"
+                for loser in (rival, job):
+                    loser.settle("failed", f"{reason}; rename one, or run them apart")
+
+
+def _guard_inputs(jobs: list[Job], inputs: Sequence[str]) -> None:
+    precious = set(map(identity, inputs))
+    for job in jobs:
+        for path in job.outputs:
+            if (existing := identity(path)) is None or existing not in precious:
+                continue
+            if existing != identity(job.input):
+                job.guarded |= {path}
+            elif path == job.output:
+                job.settle("failed", f"{path} is the input; use --in-place, or choose another -o")
+            else:
+                job.copy = None  # the original is there already

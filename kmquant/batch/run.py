@@ -1,56 +1,63 @@
-"""From planned jobs to their products."""
+"""From planned jobs to their outcomes, for any command."""
 
-import os
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import TypeVar
 
-from kmquant.batch.plan import Job
-from kmquant.batch.request import Request
-from kmquant.batch.work import Product, Wishes, perform
-from kmquant.cluster.kmeans import Progress
-from kmquant.report.record import Report
+from kmquant.batch.plan import Job, open_jobs
+from kmquant.errors import InputError, KmquantError
+from kmquant.files import unreadable
+from kmquant.options import Progress
 from kmquant.threads import usable_cores
+
+Outcome = TypeVar("Outcome")
+
+WORKERS_A_CORE = 8  # more gain nothing, whatever --jobs says
 
 
 def run(
-    jobs: list[Job],
-    request: Request,
-    wishes: Callable[[], Wishes],
+    work: Callable[[Job, int], Outcome],
+    jobs: Sequence[Job],
+    cores: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-) -> Generator[Product, None, None]:
-    """A product for each job, in order. Close the generator to stop the workers.
+) -> Generator[tuple[Job, Outcome | None], None, None]:
+    """Each job in order, with `work(job, threads)`, or with None if it is settled or fails.
 
-    `wishes` is asked as each job starts. `progress` follows the stages of work done in-process.
+    A failure settles the job, and does not stop the rest. Close the generator to stop the workers.
     """
-    if request.skip_existing:
-        _skip_existing(jobs)
-    due = [job for job in jobs if job.status is None]
-    cores = request.options.get("jobs") or usable_cores()
+    due, attempt = open_jobs(jobs), partial(_attempt, work)
+    cores = min(cores or usable_cores(), WORKERS_A_CORE * usable_cores())
     with ExitStack() as stack:
-        products: Iterator[Product]
+        outcomes: Iterator[Outcome | KmquantError] = (attempt(job, cores) for job in due)
         if due and (scheduler or min(cores, len(due)) > 1):
-            from kmquant.batch.processes import local_pool
-            from kmquant.batch.remote import remote_pool
-            from kmquant.batch.schedule import run_on
+            from kmquant.batch.workers import run_parallel
 
-            pool = remote_pool(scheduler) if scheduler else local_pool(min(cores, len(due)), cores)
-            products = run_on(stack.enter_context(pool), due, request, wishes)
-        else:
-            products = (
-                perform(job, request, wishes()._replace(threads=cores), progress) for job in due
-            )
-        for job in jobs:
-            yield next(products) if job.status is None else Product(_settled(job))
-
-
-def _skip_existing(jobs: list[Job]) -> None:
-    for job in jobs:
-        if job.status is None and (done := next(filter(os.path.isfile, job.outputs), None)):
-            job.settle("skipped", f"{done} exists")
+            outcomes = stack.enter_context(closing(run_parallel(attempt, due, cores, scheduler)))
+        for done, job in enumerate(jobs, 1):
+            outcome = None if job.status else next(outcomes)
+            if isinstance(outcome, KmquantError):
+                job.settle("failed", str(outcome))
+                outcome = None
+            if progress:
+                progress("images", done, len(jobs))
+            yield job, outcome
 
 
-def _settled(job: Job) -> Report:
-    if job.status == "failed":
-        return job.failure(job.reason)
-    return Report(job.input, status=job.status, notes=[job.reason])
+def reason_of(error: KmquantError, job: Job) -> str:
+    """The message without the file's name, which the library puts first."""
+    return str(error).removeprefix(f"{job.source}: " if isinstance(job.source, str) else "")
+
+
+def _attempt(work: Callable[[Job, int], Outcome], job: Job, threads: int) -> Outcome | KmquantError:
+    try:
+        return work(job, threads)
+    except KmquantError as error:
+        return InputError(reason_of(error, job))
+    except OSError as error:
+        return InputError(unreadable(error))
+    except MemoryError:
+        return InputError("not enough memory; shrink the image, or use fewer --jobs")
+    except Exception as error:
+        return InputError(f"a fault in kmquant ({error!r}); please report it")

@@ -1,100 +1,109 @@
-"""One job's computing. It writes nothing, so a worker can be killed or repeated at any moment."""
+"""One image of `compress` or `remap`: its result, or why the original stays. Writes nothing."""
 
 import os
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from kmquant import api
-from kmquant.batch.plan import Job
-from kmquant.batch.request import Request
-from kmquant.cluster.kmeans import Progress
+from kmquant.arrays import Bytes
+from kmquant.batch.plan import Job, Request, open_jobs
+from kmquant.batch.run import reason_of
 from kmquant.color.blending import is_opaque
 from kmquant.errors import KmquantError, OutputError, TargetError
-from kmquant.files import unreadable
+from kmquant.files import read_file
 from kmquant.images import OUTPUT_FORMATS, probe, read_picture
-from kmquant.options import Options
+from kmquant.options import Options, Progress
+from kmquant.palettes import Palette
+from kmquant.quantization.pipeline import prepare
 from kmquant.report.record import Report
 from kmquant.report.text import size_text
 from kmquant.result import Result
 
-Stamp = tuple[int, int]  # a file's size and time
 
-
-class Wishes(NamedTuple):
-    """What a job may use, and should bring back besides its file."""
-
-    threads: int | None = None
-    result: bool = False
-    thumbnail: bool = False
-
-
-class Product(NamedTuple):
-    report: Report  # without a status, if `data` is still to be written
-    data: bytes = b""
-    stamp: Stamp | None = None  # of the input, before it was read
+class Outcome(NamedTuple):
+    report: Report  # without a status, unless the original is kept
+    data: bytes  # the result, or the copy of an original
+    stat: os.stat_result | None  # of the input, before it was read
     result: Result | None = None
-    thumbnail: bytes | None = None
+    preview: bytes | None = None
 
 
-def perform(
-    job: Job, request: Request, wishes: Wishes, progress: Progress | None = None
-) -> Product:
-    """Never raises, so that one bad file does not stop the rest."""
-    try:
-        return _perform(job, request, wishes, progress)
-    except KmquantError as error:
-        reason = _reason(job, error)
-    except OSError as error:
-        reason = unreadable(error)
-    except MemoryError:
-        reason = "not enough memory; shrink the image, or use fewer --jobs"
-    except Exception as error:
-        reason = f"a fault in kmquant ({error!r}); please report it"
-    return Product(job.failure(reason))
+@dataclass(frozen=True)
+class Work:
+    """Called with each job, perhaps in another process."""
+
+    request: Request
+    progress: Progress | None = None
+    # What to bring back besides the file:
+    score: bool = False
+    result: bool = False
+    preview: bool = False
+
+    def __call__(self, job: Job, threads: int) -> Outcome:
+        request = self.request
+        stat = None if isinstance(job.source, bytes) else os.stat(job.source)
+        size = stat.st_size if stat else len(job.source)
+
+        def kept(why: str) -> Outcome:
+            data = b""
+            if job.copy:
+                data = job.source if isinstance(job.source, bytes) else read_file(job.source)
+            return Outcome(_kept(job, size, why), data, stat)
+
+        if job.format not in OUTPUT_FORMATS:
+            why = f"{job.format.upper()} has no indexed form"
+            if obstacle := _obstacle(job, request, size):
+                raise TargetError(f"{obstacle}, and {why}; convert it with --format png")
+            return kept(why)
+        options = {**request.options, "format": job.format, "jobs": threads}
+        try:
+            if request.palette is None:
+                result = api.quantize(job.source, progress=self.progress, **options)
+            else:
+                result = api.remap(job.source, request.palette, progress=self.progress, **options)
+        except (OutputError, TargetError) as error:
+            # The original may do what no indexed form can: hold its alpha, or fit the size.
+            unmet = isinstance(error, TargetError) and "quality" in options
+            if unmet or not job.stand_in or _obstacle(job, request, size):
+                raise
+            return kept(reason_of(error, job))
+        report, data = replace(result.report, input=job.input), result.to_bytes()
+        returned = result if self.result else None
+        if job.stand_in and len(data) >= size and not request.remap:
+            why = f"the result, at {size_text(len(data))}, was no smaller"
+            if not (obstacle := _obstacle(job, request, size)):
+                return kept(why)._replace(result=returned)
+            if request.in_place:
+                raise TargetError(f"{obstacle}, but {why}; use -o instead of --in-place")
+        if len(data) > size:
+            report = replace(report, notes=[*report.notes, "it grew: the original is smaller"])
+        preview = None
+        if self.preview:
+            from kmquant.report.html import thumbnail
+
+            preview = thumbnail(result)
+        return Outcome(report, data, stat, returned, preview)
 
 
-def stamp_of(source: str | bytes) -> Stamp:
-    if isinstance(source, bytes):
-        return len(source), 0
-    status = os.stat(source)
-    return status.st_size, status.st_mtime_ns
+def common_palette(jobs: list[Job], request: Request, progress: Progress) -> Palette | None:
+    """Jobs whose images cannot be used fail here, and have no say. None if none is left."""
+    due = [job for job in open_jobs(jobs) if job.format in OUTPUT_FORMATS]
+    frames = _frames(due, Options.of(**request.options), progress)
+    if (first := next(frames, None)) is None:
+        return None
+    return api.shared_palette(chain([first], frames), **request.options)
 
 
-def _perform(job: Job, request: Request, wishes: Wishes, progress: Progress | None) -> Product:
-    stamp = stamp_of(job.source)
-    size = stamp[0]
-    if job.format not in OUTPUT_FORMATS:
-        why = f"{job.format.upper()} has no indexed form"
-        if obstacle := _obstacle(job, request, size):
-            raise TargetError(f"{obstacle}, and {why}; convert it with --format png")
-        return Product(_kept(job, size, why))
-    options = {**request.options, "format": job.format, "jobs": wishes.threads}
-    try:
-        if request.palette is None:
-            result = api.quantize(job.source, progress=progress, **options)
-        else:
-            result = api.remap(job.source, request.palette, progress=progress, **options)
-    except (OutputError, TargetError) as error:
-        # The original may do what no indexed form can: hold its alpha, or fit the size.
-        unmet = isinstance(error, TargetError) and "quality" in options
-        if unmet or not job.may_keep or _obstacle(job, request, size):
-            raise
-        return Product(_kept(job, size, _reason(job, error)))
-    report, data = replace(result.report, input=job.input), result.to_bytes()
-    if job.may_keep and len(data) >= size:
-        why = f"the result, at {size_text(len(data))}, was no smaller"
-        if not (obstacle := _obstacle(job, request, size)):
-            report, data = _kept(job, size, why), b""
-        elif request.in_place:
-            raise TargetError(f"{obstacle}, but {why}; use -o instead of --in-place")
-    if len(data) > size:
-        report = replace(report, notes=[*report.notes, "it grew: the original is smaller"])
-    preview = None
-    if wishes.thumbnail and data:
-        from kmquant.report.html import thumbnail
-
-        preview = thumbnail(result)
-    return Product(report, data, stamp, result if wishes.result else None, preview)
+def _frames(jobs: list[Job], options: Options, progress: Progress) -> Iterator[Bytes]:
+    for done, job in enumerate(jobs):
+        progress("counting colours", done, len(jobs))
+        try:
+            picture = read_picture(job.source, max_pixels=options.max_pixels)
+            yield from prepare(picture, replace(options, format=job.format)).pixels
+        except KmquantError as error:
+            job.settle("failed", str(error))
 
 
 def _obstacle(job: Job, request: Request, size: int) -> str | None:
@@ -123,8 +132,3 @@ def _kept(job: Job, size: int, why: str) -> Report:
         mse=0.0,
         notes=[why],
     )
-
-
-def _reason(job: Job, error: KmquantError) -> str:
-    named = isinstance(job.source, str)
-    return str(error).removeprefix(f"{job.source!s}: " if named else "")

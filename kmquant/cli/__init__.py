@@ -1,28 +1,26 @@
 """The command line: one file a command, and the only user of click, tqdm and the terminal.
 
-A command's file imports NumPy and Pillow only inside its functions, so that help is instant.
+A command parses its options and shows what the runner in `kmquant.batch` did. It imports that, and
+with it NumPy, only inside its function, so that help is instant.
 """
 
 import sys
 from importlib import import_module
 from typing import Any
 
-try:
-    import click
+import click
 
-    from kmquant import __version__
-    from kmquant.cli.help import Command
-    from kmquant.cli.process import INTERRUPTED, own_process
-    from kmquant.cli.terminal import complain
-    from kmquant.errors import KmquantError, OptionError
-except KeyboardInterrupt:  # these take long enough for Ctrl-C to land in them
-    sys.exit(130)
+from kmquant import __version__
+from kmquant.cli.options import Command
+from kmquant.cli.terminal import complain
+from kmquant.errors import KmquantError, OptionError
+from kmquant.files import unreadable
 
 # Each is the click command of the same name, in the module of the same name.
 COMMANDS = {
     "compress": "Shrink images by reducing them to a small palette",
+    "remap": "Redraw images in a given palette",
     "palette": "Extract the main colours of images, or convert a palette file",
-    "remap": "Render images with a given palette",
     "elbow": "Chart distortion and file size against k, to choose k",
     "pca": "Reduce and restore images by principal component analysis",
 }
@@ -30,11 +28,6 @@ COMMANDS = {
 
 class Main(Command, click.Group):
     """Loads a command when it is named, and turns whatever ends it into an exit status."""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """As a program. Tests call `main.main`, which leaves the process alone."""
-        with own_process():
-            return self.main(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -51,7 +44,6 @@ class Main(Command, click.Group):
         super().format_options(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A closed pipe passes through to click, which ends quietly.
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -60,8 +52,16 @@ class Main(Command, click.Group):
         except KmquantError as error:
             complain(str(error))
             sys.exit(2 if isinstance(error, OptionError) else 1)
+        except BrokenPipeError:
+            sys.exit(1)
+        except OSError as error:
+            complain(f"{error.filename or 'the working folder'}: {unreadable(error)}")
+            sys.exit(1)
+        except MemoryError:
+            complain("not enough memory; use fewer or smaller inputs")
+            sys.exit(1)
         except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
+            sys.exit(130)
 
 
 @click.group(
@@ -69,7 +69,7 @@ class Main(Command, click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     examples="""
         kmquant compress bird.png -k 16
-        kmquant compress assets/ -o dist/
+        kmquant compress site/ -o dist/ --copy-others --update
         kmquant palette logo.png -k 5 -o brand.ase
         kmquant compress --help
     """,

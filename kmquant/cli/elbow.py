@@ -1,26 +1,19 @@
 """`kmquant elbow`."""
 
-import os
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kmquant.cli import options
-from kmquant.cli.help import Command
-from kmquant.cli.progress import Bar
-from kmquant.cli.terminal import complain, receive, say, say_json, style
-from kmquant.errors import OptionError
-from kmquant.files import write_file
-from kmquant.options import MAX_COLORS, check_count
-from kmquant.report.text import size_text
+from kmquant.cli.terminal import Terminal
+from kmquant.report.text import Style, size_text
 
 if TYPE_CHECKING:
     from kmquant.analysis.elbow import Elbow
 
 
 @click.command(
-    cls=Command,
+    cls=options.Command,
     examples="""
         kmquant elbow bird.png
         kmquant elbow bird.png --max-k 256 --plot elbow.svg
@@ -35,13 +28,12 @@ if TYPE_CHECKING:
 @options.keep
 @options.background
 @options.effort
-@options.choice("Clustering", "space", "perceptual (default), srgb or mahalanobis.")
-@options.option("Clustering", "--seed", type=int, metavar="N", help="As for compress (0).")
+@options.space
+@options.seed
 @options.choice("File sizes", "format", "png, gif, webp, tiff or bmp.")
-@options.choice("File sizes", "dither", "auto (default), none, diffusion or ordered.")
-@options.option(
-    "Output", "--plot", type=options.PATH, metavar="FILE", help="Draw .svg, .png, .pdf."
-)
+@options.choice("File sizes", "dither", options.DITHERS)
+@options.file("Output", "--plot", "Draw a .svg, .png or .pdf chart.")
+@options.flag("Output", "--log-axes", "Draw it on logarithmic axes.")
 @options.force
 @options.as_json
 @options.quiet
@@ -51,6 +43,7 @@ def elbow(
     input: str,
     max_k: int | None,
     plot: str | None,
+    log_axes: bool,
     force: bool,
     as_json: bool,
     quiet: bool,
@@ -61,55 +54,30 @@ def elbow(
     INPUT is one image, or - for standard input. Each size is that of the file that compress
     writes with the same options; above 12 megapixels, an estimate of it.
     """
-    from kmquant import api
-    from kmquant.analysis.elbow import trace
-    from kmquant.batch.inputs import STREAM, check_outputs
-    from kmquant.options import Options
-    from kmquant.report import charts
+    from kmquant.batch.commands import trace_elbow
 
-    chosen = Options.of(**options.library_options(**typed))
-    if max_k is not None:
-        check_count("max-k", max_k, most=MAX_COLORS)
-    if os.path.isdir(input):
-        raise OptionError(f"{input} is a folder; name one image")
-    plot_format = charts.chart_format(plot) if plot else ""
-    check_outputs([plot], [input])
-
-    source = receive() if input == STREAM else input
-    with Bar(quiet) as bar, api.blamed_on(source):
-        picture, chosen = api.load_picture(source, chosen)
-        found = trace(picture, chosen, max_k, bar)
-    for note in () if quiet else picture.notes:
-        complain(note, "note")
-    rows, choice = found.rows, found.choice
-    if as_json:
-        curve = [asdict(row) for row in rows]
-        say_json(
-            {
-                "curve": curve,
-                "knee": choice.knee,
-                "auto": choice.k,
-                "space": chosen.space_name,
-                "estimated": found.estimated,
-            }
+    chosen = options.library_options(**typed)
+    with Terminal(quiet=quiet) as terminal:
+        found = trace_elbow(
+            input, max_k, chosen, plot=plot, log_axes=log_axes, force=force, frontend=terminal
         )
+    for note in found.notes:
+        terminal.note(note)
+    if as_json:
+        terminal.print_json(found.to_dict())
     elif not quiet:
-        say(_table(found))
-    if plot:
-        ks, distortions, sizes = zip(*(asdict(row).values() for row in rows), strict=True)
-        chart = charts.elbow(ks, distortions, sizes, choice.k, choice.knee is not None)
-        write_file(plot, charts.draw(chart, plot_format), force=force)
+        terminal.print(_table(found, terminal.style))
 
 
-def _table(found: "Elbow") -> str:
-    paint, choice = style().paint, found.choice
+def _table(found: "Elbow", style: Style) -> str:
+    paint, choice = style.paint, found.choice
     lines = [
         paint(
             f"{'k':>4}  {'distortion':>12}  {'estimate' if found.estimated else 'file size':>10}",
             "dim",
         )
     ]
-    for row in found.rows:
+    for row in found.curve:
         line = f"{row.k:>4}  {row.distortion:>12,.3f}  {size_text(row.output_bytes):>10}"
         mark = "knee" if choice.knee else "fallback"
         lines.append(paint(f"{line}  <- {mark}", "bold") if row.k == choice.k else line)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Unpack, cast
 
@@ -22,7 +22,6 @@ from kmquant.errors import InputError, OptionError
 from kmquant.extraction import DEFAULT_K, SORTS, tuning
 from kmquant.extraction.picking import pick_colors
 from kmquant.extraction.statistics import Statistics, measure
-from kmquant.extraction.streaming import streamed
 from kmquant.files import read_file
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, ClusterOptions, Count, Options
@@ -31,7 +30,7 @@ from kmquant.palettes.palette import MAX_NAME
 from kmquant.palettes.source import read_image_or_palette
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.pipeline import prepare
-from kmquant.threads import usable_cores
+from kmquant.threads import parallel_map, usable_cores
 
 Contents = Statistics | Palette | None  # of an image, a palette file, or an all-clear image
 
@@ -55,9 +54,10 @@ def extract_palette(
     ):
         return extractor.extract(cast(Source, source))
     pool, workers = Pool(), extractor.options.jobs or usable_cores()
-    with ThreadPoolExecutor(workers) as executor:
-        for each, future in streamed(executor, workers, extractor.examine, source):
-            pool.add(each, future.result())
+    sources = iter(source)
+    while few := list(islice(sources, 3 * workers)):  # so that memory stays bounded
+        for each, contents in zip(few, parallel_map(extractor.examine, few, workers), strict=True):
+            pool.add(each, contents)
     return extractor.palette(pool)
 
 

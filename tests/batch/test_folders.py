@@ -52,10 +52,10 @@ def test_output_folder_inside_the_input_is_not_walked(assets):
         assert len(compress("assets", "-o", "assets/out")) == len(assets)
 
 
-def test_dry_run_tells_the_truth_and_writes_nothing(assets):
+def test_dry_run_tells_the_truth_and_writes_only_the_report(assets):
     before = sorted(Path().rglob("*"))
     dry = compress("assets", "--dry-run", "--report=r.csv")
-    assert sorted(Path().rglob("*")) == before
+    assert set(Path().rglob("*")) == {*before, Path("r.csv")}
     assert dry == [record | {"dry_run": True} for record in compress("assets")]
 
 
@@ -87,9 +87,10 @@ def test_two_inputs_with_one_output_both_fail(rivals):
 def test_output_of_another_input_is_skipped():
     compress(noise("bird.png"), "-k4")
     assert statuses(compress("*.png", "-k4")) == ["skipped", "unchanged"]
+    before = tree()["bird-k4.png"]
     noise("bird.png", 1)
-    assert statuses(compress("*.png", "-k4", "--force")) == ["skipped", "written"]
-    assert len(tree()) == 2
+    assert statuses(compress("*.png", "-k4", "--force", status=1)) == ["skipped", "failed"]
+    assert tree()["bird-k4.png"] == before
 
 
 def test_skipped_input_under_its_own_name_is_not_replaced():
@@ -135,10 +136,12 @@ def test_in_place_respects_permissions_and_links():
     os.symlink(noise("target.png").absolute(), "in/c.png")
     noise("in/d.png").chmod(0o444)
     records = compress("in", "--in-place", "-k4", status=1)
-    assert statuses(records) == ["written", "skipped", "written", "failed"]
+    assert statuses(records) == ["written", "skipped", "skipped", "failed"]
     assert stat.S_IMODE(os.stat("in/a.png").st_mode) == 0o640
     assert os.path.islink("in/b.png") and os.path.islink("in/c.png")
-    assert (Image.open("target.png").mode, Image.open("in/d.png").mode) == ("P", "RGB")
+    assert (Image.open("target.png").mode, Image.open("in/d.png").mode) == ("RGB", "RGB")
+    assert statuses(compress("in/c.png", "--in-place", "-k4")) == ["written"]
+    assert os.path.islink("in/c.png") and Image.open("target.png").mode == "P"
 
 
 def test_in_place_spares_an_edit_made_meanwhile(monkeypatch):

@@ -6,7 +6,7 @@ import socket
 import pytest
 from batch.harness import compress, in_scratch, noise, run, start, statuses, tree  # noqa: F401
 
-from kmquant.batch import remote
+from kmquant.batch import workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -43,7 +43,7 @@ def test_bad_file_fails_alone_and_a_palette_travels(cluster):
 
 
 def test_absent_scheduler_is_one_line(monkeypatch):
-    monkeypatch.setattr(remote, "PATIENCE", 0.2)
+    monkeypatch.setattr(workers, "PATIENCE", 0.2)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"

@@ -43,6 +43,7 @@ def test_one_image_loads_nothing_that_only_batches_need():
 
 @pytest.mark.parametrize("module", ["click", "kmquant.cli.compress", "numpy"])
 def test_ctrl_c_during_an_import_is_quiet(module):
+    noise("a.png")
     script = f"""
 import sys
 
@@ -52,8 +53,9 @@ class Interrupting:
             raise KeyboardInterrupt
 
 sys.meta_path.insert(0, Interrupting())
-from kmquant.cli import main
-main(["compress", "a.png"])
+from kmquant.__main__ import run
+sys.argv[1:] = "compress", "a.png"
+run()
 """
     process = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert (process.returncode, process.stderr) == (130, b"")

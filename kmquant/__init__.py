@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kmquant.report.record import Report
     from kmquant.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that `kmquant --help` does not wait for NumPy.
 _HOMES = {

@@ -40,10 +40,9 @@ def _fill_closed_streams() -> None:
 
 def _watch_for_interrupt() -> None:
     """Python sees Ctrl-C only between calls, and one call on a huge image can take a minute."""
-    try:
-        signals, wakeup = os.pipe()
-    except OSError:
+    if 0 < os.sysconf("SC_OPEN_MAX") < 16:  # the work needs the handles more
         return
+    signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)
     watching = _thread.allocate_lock()

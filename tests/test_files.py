@@ -1,5 +1,6 @@
 import os
 import stat
+import struct
 
 import pytest
 
@@ -105,3 +106,43 @@ def test_special_files_are_never_replaced(tmp_path):
 def test_dry_run_makes_nothing(tmp_path):
     assert write_file(tmp_path / "new" / "file", b"one", dry_run=True)
     assert not os.listdir(tmp_path)
+
+
+def acl(*entries):
+    """As Linux stores one: a version, then each entry's kind, rights and user."""
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+@pytest.mark.skipif(not hasattr(os, "setxattr"), reason="only Linux shows them to Python")
+@pytest.mark.parametrize("own_acl", [True, False])
+def test_replaced_file_has_its_own_attributes_and_no_others(path, own_acl):
+    def attributes():
+        return path.stat().st_mode, {name: os.getxattr(path, name) for name in os.listxattr(path)}
+
+    shared = acl((1, 6, -1), (2, 6, 65534), (4, 0, -1), (16, 6, -1), (32, 0, -1))
+    path.write_bytes(b"one")
+    try:
+        os.setxattr(path, "user.tag", b"red")
+        os.setxattr(
+            *(
+                (path, "system.posix_acl_access")
+                if own_acl
+                else (path.parent, "system.posix_acl_default")
+            ),
+            shared,
+        )
+    except OSError:
+        pytest.skip("this file system has no extended attributes")
+    before = attributes()
+    write_file(path, b"two", force=True)
+    assert attributes() == before
+
+
+def test_replaced_file_keeps_its_owner(path):
+    path.write_bytes(b"one")
+    owner = (
+        (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), max([os.getegid(), *os.getgroups()]))
+    )
+    os.chown(path, *owner)
+    write_file(path, b"two", force=True)
+    assert (path.stat().st_uid, path.stat().st_gid) == owner

@@ -74,7 +74,7 @@ def extract_palettes(
             yield _saved(_pooled(outcomes, extractor), outputs, printed, force)
             return
         for job, palette in outcomes:
-            errors = [f"{job.input}: {job.reason}"] if job.status else []
+            errors = [_failure(job)] if job.status else []
             extraction = Extraction([job.input], palette, errors=errors)
             yield _saved(extraction, targets[job.input], printed, force)
 
@@ -86,7 +86,7 @@ def _pooled(outcomes: Iterable[tuple[Job, Any]], extractor: Extractor) -> Extrac
     for job, contents in outcomes:
         try:
             if job.status:
-                raise InputError(f"{job.input}: {job.reason}")
+                raise InputError(_failure(job))
             pool.add(None if job.input == STREAM else job.input, contents)
         except InputError as error:
             errors.append(str(error))
@@ -112,6 +112,10 @@ def _saved(
         return extraction._replace(written=write_all(contents, force=force))
     except KmquantError as error:
         return extraction._replace(palette=None, errors=[*extraction.errors, str(error)])
+
+
+def _failure(job: Job) -> str:
+    return f"{'stdin' if job.input == STREAM else job.input}: {job.reason}"
 
 
 def _palette_job(entry: Input, frontend: Frontend) -> Job:

@@ -43,6 +43,18 @@ class Main(Command, click.Group):
             formatter.write_dl(list(COMMANDS.items()))
         super().format_options(ctx, formatter)
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().main(*args, **kwargs)
+        except OSError as error:
+            if error.filename:
+                complain(f"{error.filename}: {unreadable(error)}")
+            elif isinstance(error, FileNotFoundError):
+                complain("the working folder is gone; change to another, or give absolute paths")
+            else:
+                complain(str(error.strerror or error).lower())
+            sys.exit(1)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -53,9 +65,6 @@ class Main(Command, click.Group):
             complain(str(error))
             sys.exit(2 if isinstance(error, OptionError) else 1)
         except BrokenPipeError:
-            sys.exit(1)
-        except OSError as error:
-            complain(f"{error.filename or 'the working folder'}: {unreadable(error)}")
             sys.exit(1)
         except MemoryError:
             complain("not enough memory; use fewer or smaller inputs")

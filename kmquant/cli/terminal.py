@@ -43,7 +43,7 @@ class Terminal(Frontend):
 
     def stdin(self) -> BinaryIO:
         if sys.stdin is None:
-            raise InputError("- reads standard input, which is closed; pipe a file into it")
+            raise InputError("standard input is closed; pipe a file into it")
         if sys.stdin.isatty():
             raise OptionError("- reads standard input, which is a terminal; pipe a file into it")
         return sys.stdin.buffer

@@ -62,9 +62,9 @@ def tree(root="."):
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 
-def start(*args, **settings):
+def start(*args, program=KMQUANT, **settings):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*KMQUANT, *map(str, args)], **pipes | settings)
+    return subprocess.Popen([*program, *map(str, args)], **pipes | settings)
 
 
 def eventually(condition, seconds=60):

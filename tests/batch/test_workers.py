@@ -51,3 +51,10 @@ def test_file_that_kills_its_worker_fails_alone():
     outcomes = run_with(work, 100)
     assert "killed" in str(outcomes.pop(3))
     assert outcomes == [str(number) for number in range(100) if number != 3]
+
+
+def test_the_last_images_get_the_idle_cores():
+    jobs = [Job("a", noise("a.png").read_bytes())] * 12
+    with ThreadPoolExecutor(4) as executor:
+        threads = list(workers.run_on(workers.Pool(executor, 4, 1e9, 4), lambda _, n: n, jobs))
+    assert (threads[0], threads[-1]) == (1, 4)

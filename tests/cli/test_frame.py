@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from batch.harness import KMQUANT, in_scratch, noise, run, start, tree  # noqa: F401
 
-from kmquant.cli import COMMANDS
+from kmquant.cli import COMMANDS, terminal
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and pipes")
 
@@ -17,11 +17,16 @@ def imported(*args):
     return {line.rpartition("|")[2].strip() for line in lines}
 
 
-def on_terminal(*args, **environment):
+def on_terminal(*args, program=KMQUANT, **environment):
     """The exit status, and all that was printed."""
+    import termios
+
     near, far = os.openpty()
+    termios.tcsetwinsize(far, (24, 80))
     settings = {"TERM": "xterm", "NO_COLOR": "", **environment}
-    process = start(*args, stdin=far, stdout=far, stderr=far, env=os.environ | settings)
+    process = start(
+        *args, program=program, stdin=far, stdout=far, stderr=far, env=os.environ | settings
+    )
     os.close(far)
     shown = b""
     with open(near, "rb", buffering=0) as screen, suppress(OSError):  # Linux's end of file
@@ -79,6 +84,15 @@ def test_help_ends_in_examples(command):
         ("a.png --background transparent", "opaque"),
         ("a.png --max-size big", "80KB"),
         ("a.png -j 0", "jobs"),
+        ("a.png --restarts 99999999", "restarts"),
+        (f"a.png --max-size {'9' * 400}", "80KB"),
+        ("a.png --resize 800", "800x480"),
+        ("a.png --resize 0x10", "800x480"),
+        ("a.png --resize 800x --crop", "both sides"),
+        ("a.png --resize 50% --in-place", "not both"),
+        ("a.png --update --in-place", "not both"),
+        ("a.png --min-quality 101", "0 to 100"),
+        ("a.png --exclude !", ".gitignore"),
         ("a.png -o b.jpg", "JPEG"),
         ("a.png -o b.png --format gif", "--format"),
         ("a.png --in-place -o b.png", "not both"),
@@ -137,6 +151,29 @@ def test_colour_only_on_a_terminal_that_wants_it():
     assert b"\x1b[48;2;" in on_terminal(*args)[1]
     assert b"\x1b[0m" not in on_terminal(*args, NO_COLOR="1")[1]
     assert "\x1b" not in run(*args).stdout
+
+
+@posix
+@pytest.mark.parametrize(("args", "shown"), [([], True), (["-q"], False)])
+def test_progress_bar_counts_images_on_a_terminal_and_is_cleared(args, shown):
+    prelude = (
+        "import kmquant.cli.terminal as t; t.BAR_DELAY = 0; import kmquant.__main__ as m; m.run()"
+    )
+    args = "compress", noise("a.png"), noise("b.png"), "-j1", *args
+    screen = on_terminal(*args, program=[sys.executable, "-c", prelude])[1]
+    assert (b"images" in screen and b"1/2 [" in screen and b"2/2 [" in screen) == shown
+    assert b"2/2 [" not in screen.rpartition(b"\r ")[2]
+
+
+def test_no_progress_bar_in_a_pipe(monkeypatch):
+    monkeypatch.setattr(terminal, "BAR_DELAY", 0)
+    assert run("compress", noise("a.png"), noise("b.png"), "-j1").stderr == ""
+
+
+def test_windows_null_device_is_no_terminal():
+    with open(os.devnull, "w") as null:
+        null.isatty = lambda: True
+        assert terminal.columns(null) is None
 
 
 def test_ascii_streams_get_ascii():

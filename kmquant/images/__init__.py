@@ -1,9 +1,18 @@
-"""Bytes to and from pixels."""
+"""Bytes to and from pixels. Each format has one file, which holds both directions."""
 
-from kmquant.images.picture import Indexed, Picture, Playback
-from kmquant.images.read import Header, Source, probe, read_picture
-from kmquant.images.sniff import HEAD_BYTES, IMAGE_SUFFIXES, NotAnImageError, sniff_format
-from kmquant.images.write import OUTPUT_FORMATS, OutputFormat, check_fits, encode, to_pil
+from kmquant.formats import (
+    HEAD_BYTES,
+    IMAGE_SUFFIXES,
+    OUTPUT_FORMATS,
+    NotAnImageError,
+    OutputFormat,
+    check_fits,
+    sniff_format,
+)
+from kmquant.images.picture import Extra, Indexed, Picture, Playback
+from kmquant.images.read import Header, Source, probe, read_frames, read_picture
+from kmquant.images.reader import UnconvertibleError
+from kmquant.images.write import encode, to_pil
 from kmquant.limits import MAX_PIXELS
 
 __all__ = [
@@ -11,6 +20,7 @@ __all__ = [
     "IMAGE_SUFFIXES",
     "MAX_PIXELS",
     "OUTPUT_FORMATS",
+    "Extra",
     "Header",
     "Indexed",
     "NotAnImageError",
@@ -18,9 +28,11 @@ __all__ = [
     "Picture",
     "Playback",
     "Source",
+    "UnconvertibleError",
     "check_fits",
     "encode",
     "probe",
+    "read_frames",
     "read_picture",
     "sniff_format",
     "to_pil",

@@ -4,41 +4,48 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from kmquant.arrays import Bytes
+import numpy as np
+from numpy.typing import NDArray
+
+from kmquant.arrays import Bytes, as_packed, as_rgba
 from kmquant.errors import InputError, KmquantError
-from kmquant.images.picture import Dpi, Picture
-from kmquant.images.readers.base import File, Reader
-from kmquant.images.readers.buffers import zero_hidden
-from kmquant.images.readers.exif import SIDEWAYS, upright
-from kmquant.images.readers.srgb import conversion
-from kmquant.images.sniff import HEAD_BYTES, require_format
-from kmquant.limits import MAX_PIXELS
+from kmquant.files import read_stream
+from kmquant.formats import HEAD_BYTES, require_format
+from kmquant.images import hidden
+from kmquant.images.colors import conversion
+from kmquant.images.metadata import SIDEWAYS
+from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback
+from kmquant.images.png import PngReader
+from kmquant.images.reader import CutError, File, Reader, opaque, spans
+from kmquant.limits import MAX_FRAMES, MAX_PIXELS, MAX_WIDTH
 
 if TYPE_CHECKING:
     from PIL import Image
 
-Source: TypeAlias = "str | os.PathLike[str] | bytes | Image.Image | Bytes"
+Source: TypeAlias = "str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | NDArray[Any]"
 
-# Each is in the module of `readers` named after its format, imported when first needed.
+# The readers that need Pillow, by module and name. Each is imported when first needed.
 READERS = {
-    "png": "PngReader",
-    "jpeg": "JpegReader",
-    "gif": "GifReader",
-    "webp": "WebpReader",
-    "tiff": "TiffReader",
-    "avif": "AvifReader",
-    "heic": "HeicReader",
-    "bmp": "BmpReader",
-    "ico": "best_icon",
-    "pnm": "PnmReader",
-    "tga": "TgaReader",
+    "png": ("apng", "ApngReader"),
+    "jpeg": ("pillow", "JpegReader"),
+    "gif": ("gif", "GifReader"),
+    "webp": ("webp", "WebpReader"),
+    "tiff": ("tiff", "TiffReader"),
+    "avif": ("heif", "AvifReader"),
+    "heic": ("heif", "HeicReader"),
+    "bmp": ("bmp", "BmpReader"),
+    "ico": ("pillow", "best_icon"),
+    "pnm": ("pillow", "PnmReader"),
+    "tga": ("pillow", "TgaReader"),
 }
 MAX_DPI = 1e6  # more is a damaged field, and would overflow those we write
+TILE = 256  # a turn goes by squares of this side, which stay in the processor's cache
 
 
 class Header(NamedTuple):
@@ -58,45 +65,127 @@ def probe(source: str | os.PathLike[str] | bytes) -> Header:
 
 
 def read_picture(
-    source: Source, *, max_pixels: int = MAX_PIXELS, draft_pixels: int | None = None
+    source: Source,
+    *,
+    max_pixels: int = MAX_PIXELS,
+    draft_pixels: int | None = None,
+    as_stored: bool = False,
 ) -> Picture:
-    """Read a path, a file's bytes, a Pillow image, or a uint8 grey, RGB or RGBA array.
+    """Read a path, a file's bytes, an open file, a Pillow image, or a grey, RGB or RGBA array.
 
     `max_pixels` counts all frames. With `draft_pixels`, a JPEG may come out smaller, but with at
-    least that many pixels. Errors do not name the file. Safe to call from many threads.
+    least that many pixels. `as_stored` leaves the colours in the file's own values, and gives the
+    picture the file's own indices as `stored` and the hidden colours at its edges as `pins`.
+    Errors do not name the file. Safe to call from many threads.
     """
     with _opened(source) as (reader, format):
-        _check_size(reader, max_pixels)
+        _check_size(reader, reader.frames, max_pixels)
         if draft_pixels is not None:
             reader.draft(draft_pixels)
-        pixels = reader.decode()
-        to_srgb, notes = conversion(reader.colors, reader.model)
-        for colors in (pixels, reader.table):
-            if colors is not None:
-                if to_srgb:
-                    to_srgb(colors)
-                zero_hidden(colors)
-        return Picture(
-            upright(pixels, reader.orientation),
-            playback=reader.playback if len(pixels) > 1 else None,
-            dpi=_upright_dpi(reader),
-            format=format,
-            grey=reader.model == "GRAY",
-            table=reader.table,
-            notes=reader.notes + notes,
-        )
+        reader.as_stored = as_stored
+        picture = _picture(reader, format, reader.decode())
+        return replace(picture, playback=reader.playback) if len(picture.pixels) > 1 else picture
 
 
-def _check_size(reader: Reader, max_pixels: int) -> None:
-    total = reader.frames * reader.height * reader.width
+def read_frames(source: Source, *, max_pixels: int = MAX_PIXELS) -> Iterator[Picture]:
+    """Each frame in turn as a picture of its own. `max_pixels` limits one frame."""
+    with _opened(source) as (reader, format):
+        _check_size(reader, 1, max_pixels)
+        for frame, duration in reader.each_frame():
+            playback = Playback((duration,), reader.plays) if reader.frames > 1 else None
+            yield replace(_picture(reader, format, frame[None]), playback=playback)
+
+
+def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:
+    to_srgb, _, notes = conversion(reader.colors, reader.model)
+    converts = to_srgb is not None and (not reader.as_stored or reader.model == "CMYK")
+    table = None if reader.table is None else reader.table.copy()
+    if to_srgb and converts:
+        to_srgb(pixels)
+        if table is not None:
+            to_srgb(table)
+    pixels = as_rgba(_upright(as_packed(pixels), reader.orientation))
+    stored = _stored(reader) if reader.as_stored else None
+    under, fringe = hidden.survey(pixels, fringe=reader.as_stored)
+    hidden.erase(pixels)
+    if table is not None:
+        hidden.erase(table)
+    return Picture(
+        pixels,
+        dpi=_upright_dpi(reader),
+        format=format,
+        grey=reader.model == "GRAY",
+        table=table,
+        notes=reader.notes + notes,
+        altered=converts or reader.rich_samples is not None,
+        found=tuple(_found(reader, srgb=to_srgb is None)),
+        hidden=under,
+        pins=fringe,
+        stored=stored,
+    )
+
+
+def _check_size(reader: Reader, frames: int, max_pixels: int) -> None:
+    total = frames * reader.height * reader.width
     if not total:
         raise InputError("the image has no pixels; export it again")
     if total > max_pixels:
-        frames = f" in {reader.frames:,} frames" if reader.frames > 1 else ""
+        count = f" in {frames:,} frames" if frames > 1 else ""
         raise InputError(
-            f"{reader.width}×{reader.height}{frames} is {total:,} pixels, over the limit of "
+            f"{reader.width}×{reader.height}{count} is {total:,} pixels, over the limit of "
             f"{max_pixels:,}; raise it with --max-pixels"
         )
+    if reader.frames > MAX_FRAMES:
+        raise InputError(f"it has over {MAX_FRAMES:,} frames, which is the limit; split it")
+    if max(reader.width, reader.height) > MAX_WIDTH:  # a turn makes rows of the columns
+        raise InputError(
+            f"{reader.width}×{reader.height} is over the limit of {MAX_WIDTH:,} pixels a side; "
+            "split the image"
+        )
+
+
+def _found(reader: Reader, srgb: bool) -> Iterator[Extra]:
+    """What the source holds that the picture's pixels do not show."""
+    if reader.rich_samples:
+        yield Extra(reader.rich_samples, vital=True)
+    own_values = reader.as_stored and not srgb
+    kinds = {extra.kind for extra in reader.extras}
+    if own_values and ("colors" not in kinds or "srgb" in kinds):
+        yield Extra("colours that are not sRGB", vital=True)
+    for extra in reader.extras:
+        if extra.kind == "colors" and own_values:
+            yield extra._replace(vital=True)
+        elif extra.kind in ("colors", "srgb"):
+            # They add nothing to sRGB values, and would be wrong for converted ones.
+            if srgb and extra.block and not reader.rich_samples:
+                yield extra
+        elif extra.kind in ("exif", "xmp") and reader.orientation != 1:
+            yield extra._replace(block=b"")  # it asks for a turn that has now been made
+        else:
+            yield extra
+
+
+def _stored(reader: Reader) -> Indexed | None:
+    if reader.table is None or reader.indices is None:
+        return None
+    missing = max(int(reader.indices.max()) + 1 - len(reader.table), 0)  # those show as black
+    table = np.vstack([reader.table, opaque(np.zeros((missing, 1), np.uint8))])
+    return Indexed(_upright(np.array(reader.indices[None]), reader.orientation), table)
+
+
+def _upright(frames: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """frames × height × width, turned as EXIF asks."""
+    if orientation == 1:
+        return frames
+    view = frames[:, ::-1] if orientation in (3, 4, 6, 7) else frames
+    view = view[:, :, ::-1] if orientation in (2, 3, 7, 8) else view
+    view = view.swapaxes(1, 2) if orientation in SIDEWAYS else view
+    turned = np.empty(view.shape, view.dtype)
+    for top in range(0, view.shape[1], TILE):
+        for left in range(0, view.shape[2], TILE):
+            tile = np.s_[:, top : top + TILE, left : left + TILE]
+            turned[tile] = view[tile]
+    return turned
 
 
 def _upright_dpi(reader: Reader) -> Dpi | None:
@@ -111,18 +200,13 @@ def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
     """The source's reader and format. Whatever goes wrong inside becomes an InputError."""
     format = None
     try:
-        if not isinstance(source, str | os.PathLike | bytes):
-            from kmquant.images.readers.memory import in_memory  # a plain PNG needs no Pillow
-
-            source = in_memory(source)
-        if isinstance(source, Reader):
-            yield source, None
-        else:
-            with _seekable(source) as file:
-                format = require_format(file.read(HEAD_BYTES))
-                file.seek(0)
-                module = import_module(f"kmquant.images.readers.{format}")
-                yield getattr(module, READERS[format])(file), format
+        with ExitStack() as stack:
+            source = _file_or_reader(source, stack)
+            if isinstance(source, Reader):
+                yield source, None
+            else:
+                format = require_format(source.read(HEAD_BYTES))
+                yield _file_reader(source, format, stack), format
     except KmquantError:
         raise
     except MemoryError as error:
@@ -132,6 +216,8 @@ def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
     except Exception as error:  # decoders raise all sorts on a damaged file
         if format is None and isinstance(error, OSError) and error.strerror:
             raise InputError(f"{error.strerror.lower()}; check the path") from error
+        if "truncated" in str(error).lower():  # Pillow's word, in several kinds of exception
+            raise CutError from error
         kind = f"{format.upper()} file" if format else "image"
         detail = "" if isinstance(error, LookupError) else " ".join(str(error).split())
         raise InputError(
@@ -139,16 +225,90 @@ def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
         ) from error
 
 
-def _seekable(source: object) -> File:
+def _file_or_reader(source: object, stack: ExitStack) -> File | Reader:
+    if isinstance(source, np.ndarray):
+        return ArrayReader(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
+        file = stack.enter_context(open(source, "rb"))  # noqa: SIM115
+        return file if file.seekable() else io.BytesIO(read_stream(file))
+    if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        return io.BytesIO(read_stream(source))  # type: ignore[arg-type]
+    from PIL import Image
+
+    from kmquant.images.pillow import ImageReader, unread_file
+
+    if not isinstance(source, Image.Image):
         raise InputError(
             f"cannot read a {type(source).__name__} as an image; "
-            "pass a path, bytes, a Pillow image or a uint8 array"
+            "pass a path, bytes, a file opened in binary mode, a Pillow image or an array"
         )
-    file = open(source, "rb")  # noqa: SIM115 (the caller closes it)
-    if file.seekable():
-        return file
-    with file:  # a pipe
-        return io.BytesIO(file.read())
+    if data := unread_file(source):
+        return io.BytesIO(data)
+    return _with_pillow(lambda: ImageReader(source), stack)
+
+
+def _file_reader(file: File, format: str, stack: ExitStack) -> Reader:
+    if format == "png" and not (reader := PngReader(file)).animated:
+        return reader
+    module, name = READERS[format]
+
+    def start() -> Reader:
+        file.seek(0)
+        return getattr(import_module(f"kmquant.images.{module}"), name)(file)
+
+    return _with_pillow(start, stack)
+
+
+def _with_pillow(start: Callable[[], Reader], stack: ExitStack) -> Reader:
+    """Pillow has a pixel limit of its own, which is lifted only for an image that nears it."""
+    from PIL import Image
+
+    from kmquant.images.settings import borrowed, override
+
+    stack.enter_context(borrowed())
+    try:
+        reader = start()
+        if reader.width * reader.height <= (Image.MAX_IMAGE_PIXELS or 0) // 2:
+            return reader
+    except Image.DecompressionBombError:
+        override(Image, "MAX_IMAGE_PIXELS", None)
+        return start()
+    override(Image, "MAX_IMAGE_PIXELS", None)
+    return reader
+
+
+class ArrayReader(Reader):
+    def __init__(self, array: NDArray[Any]) -> None:
+        super().__init__()
+        self.array = array[..., None] if array.ndim == 2 else array
+        usable = array.dtype == np.uint8 or array.dtype.kind == "f"
+        if not usable or self.array.shape[2:] not in ((1,), (3,), (4,)):
+            raise InputError(
+                f"cannot take a {array.dtype} array of shape {array.shape} as an image; pass "
+                "uint8 or floats from 0 to 1, height × width, with a last axis of 3 or 4 for RGB(A)"
+            )
+        if np.any(getattr(array, "mask", False)):
+            raise InputError("the array has masked values; fill them, or give it an alpha channel")
+        self.height, self.width, channels = self.array.shape
+        self.model = "GRAY" if channels == 1 else "RGB"
+
+    def decode(self) -> Bytes:
+        pixels = np.empty((1, self.height, self.width, 4), np.uint8)
+        for rows in spans(self.height, self.width):
+            strip = np.asarray(self.array[rows])
+            levels = strip if strip.dtype == np.uint8 else self._levels(strip)
+            pixels[0, rows] = levels if levels.shape[2] == 4 else opaque(levels)
+        return pixels
+
+    def _levels(self, floats: NDArray[Any]) -> Bytes:
+        scaled = floats * np.float32(255)
+        if not (scaled.min() > -0.5 and scaled.max() < 255.5):
+            raise InputError(
+                "a float array must lie from 0 to 1, with no NaN; divide it by 255, or clip it"
+            )
+        levels = np.rint(scaled)
+        if np.abs(levels - scaled).max() > 0.01:
+            self.rich_samples = "float samples"
+        return levels.astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Undoing the row filters of the commonest PNGs. With libdeflate, twice as fast as Pillow."""
+"""Undoing PNG's row filters. With libdeflate, twice as fast as Pillow."""
 
 import cython
 import numpy as np
@@ -20,6 +20,27 @@ def unfilter(
                 _row(line[0], line + 1, above, row, width, 3)
             else:
                 _row(line[0], line + 1, above, row, width, 4)
+            above = row
+
+
+def unfilter_bytes(
+    lines: cython.uchar[:, ::1], step: cython.int, previous: cython.const[cython.uchar][::1]
+) -> None:
+    """Rows of a filter byte and pixels of `step` bytes, in place. `previous` is the row above."""
+    above: cython.p_const_uchar = cython.address(previous[0])
+    x: cython.Py_ssize_t
+    y: cython.Py_ssize_t
+    with cython.nogil:
+        for y in range(lines.shape[0]):
+            row: cython.p_uchar = cython.address(lines[y, 0])
+            kind: cython.int = row[0]
+            for x in range(1, lines.shape[1] if kind else 0):
+                left: cython.int = row[x - step] if x > step else 0
+                up: cython.int = above[x]
+                if kind == 4:
+                    row[x] += _paeth(left, up, above[x - step] if x > step else 0)
+                else:
+                    row[x] += left if kind == 1 else up if kind == 2 else (left + up) >> 1
             above = row
 
 

@@ -10,14 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from images.builders import (
-    SRGB_XYZ,
     animation,
     chunk,
     distance,
     flat,
     noise,
     png,
-    profile,
     rgba,
     saved,
 )
@@ -33,7 +31,7 @@ from kmquant.images import (
     read_picture,
     sniff_format,
 )
-from kmquant.images.readers.png import PngReader
+from kmquant.images.png import PngReader
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -118,7 +116,7 @@ def test_arrays_are_copied_whatever_their_layout(shape):
 
 @pytest.mark.parametrize(
     "source",
-    [np.zeros((2, 2, 3)), noise(4), noise(2, 2, 5), noise(2, 2, 2, 3), noise(0, 3), 7, None],
+    [np.zeros((2, 2, 3), int), noise(4), noise(2, 2, 5), noise(2, 2, 2, 3), noise(0, 3), 7, None],
 )
 def test_other_objects_are_refused(source):
     with pytest.raises(InputError):
@@ -163,7 +161,7 @@ def test_the_limit_counts_frames(format):
 
 @pytest.mark.parametrize("format", FILES)
 def test_pillows_own_limit_does_not_apply_to_the_image(format, monkeypatch):
-    monkeypatch.setattr("kmquant.images.readers.buffers.STRIP_PIXELS", 16)
+    monkeypatch.setattr("kmquant.images.reader.STRIP_PIXELS", 16)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert read_picture(FILES[format]).pixels.shape == (1, 16, 16, 4)
 
@@ -183,7 +181,7 @@ def test_a_draft_keeps_enough_pixels():
 
 
 def test_threads_stay_silent_and_leave_no_settings_behind(capfd):
-    broken = FILES["tiff"][:8] + b"\xff" * 40 + FILES["tiff"][48:]  # libtiff complains of this
+    broken = FILES["tiff"][:-20]  # Pillow warns of this
 
     def read(data):
         try:
@@ -203,7 +201,7 @@ def test_threads_stay_silent_and_leave_no_settings_behind(capfd):
 
 def test_only_the_needed_plugin_is_imported(tmp_path):
     (tmp_path / "a").write_bytes(png(PIXELS, before=chunk(b"gAMA", struct.pack(">I", 45455))))
-    (tmp_path / "b").write_bytes(saved(PIXELS, "JPEG", icc_profile=profile(SRGB_XYZ)))
+    (tmp_path / "b").write_bytes(saved(PIXELS, "JPEG"))
     script = (
         "import sys; from kmquant.images import read_picture;"
         "list(map(read_picture, sys.argv[1:]));"

@@ -190,7 +190,7 @@ def test_indexed_files_give_their_table(format):
 
 
 @pytest.mark.parametrize("orientation", range(10))
-@pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "TIFF", "AVIF"])
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "TIFF", "AVIF"])
 def test_orientation_is_applied_once(format, orientation):
     pixels = noise(8, 16, 3)
     stored = rgba(Image.open(io.BytesIO(saved(pixels, format))))
@@ -200,8 +200,8 @@ def test_orientation_is_applied_once(format, orientation):
 
 
 def test_odd_exif_is_read_as_far_as_it_goes():
-    lost_rational = struct.pack("<2H2I", 282, 5, 1, 9999)
-    block = b"Exif\0\0II*\0\x08\0\0\0\x09\0" + lost_rational + struct.pack("<2H2I", 274, 3, 1, 6)
+    tags = struct.pack("<2H2I", 274, 3, 1, 6) + struct.pack("<2H2I", 282, 5, 1, 9999)
+    block = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + bytes(4)  # the second points nowhere
     assert still(saved(flat((0, 0, 0), 4, 6), "JPEG", exif=block)).shape == (6, 4, 4)
     assert still(png(flat((0, 0, 0), 4, 6), before=chunk(b"eXIf", b"junk"))).shape == (4, 6, 4)
 

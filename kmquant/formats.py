@@ -1,8 +1,12 @@
-"""Telling a file's format from its first bytes."""
+"""The image formats: telling one from a file's first bytes, and what each can hold.
+
+Loads no NumPy, so that a run can be planned without it.
+"""
 
 import re
+from typing import Literal, NamedTuple
 
-from kmquant.errors import InputError
+from kmquant.errors import InputError, OptionError, OutputError
 
 HEAD_BYTES = 64  # enough for every signature
 
@@ -47,6 +51,28 @@ _SUFFIXES = {
 IMAGE_SUFFIXES = {suffix: name for name, row in _SUFFIXES.items() for suffix in row.split()}
 
 
+CREDITS = ("Author", "Copyright", "License")
+
+
+class OutputFormat(NamedTuple):
+    suffixes: tuple[str, ...]  # the usual one first
+    alpha: Literal["full", "binary", "none"]
+    animates: bool
+    max_side: int
+    carries: tuple[str, ...] = ()  # the kinds of metadata that it can take from any format
+
+
+OUTPUT_FORMATS = {
+    "png": OutputFormat(
+        (".png", ".apng"), "full", True, 2**31 - 1, (*CREDITS, "Comment", "exif", "xmp")
+    ),
+    "gif": OutputFormat((".gif",), "binary", True, 65_535, (*CREDITS, "Comment")),
+    "webp": OutputFormat((".webp",), "full", True, 16_383, (*CREDITS, "exif", "xmp")),
+    "tiff": OutputFormat((".tiff", ".tif"), "none", False, 2**32 - 1, (*CREDITS, "iptc", "xmp")),
+    "bmp": OutputFormat((".bmp",), "none", False, 2**31 - 1),
+}
+
+
 class NotAnImageError(InputError):
     """The content is no kind of image at all, as opposed to a damaged or unsupported one."""
 
@@ -64,6 +90,25 @@ def require_format(head: bytes) -> str:
     if not head:
         raise NotAnImageError("the file is empty; download or export it again")
     raise NotAnImageError(f"not an image; use one of {', '.join(_SIGNATURES).upper()}")
+
+
+def check_fits(format: str, *, width: int, height: int, frames: int, transparent: bool) -> None:
+    """Raise OutputError, with the remedy, unless `format` can hold such an image."""
+    if format not in OUTPUT_FORMATS:
+        raise OptionError(f"cannot write {format!r}; choose from {', '.join(OUTPUT_FORMATS)}")
+    limits, name = OUTPUT_FORMATS[format], format.upper()
+    if frames > 1 and not limits.animates:
+        raise OutputError(f"{name} cannot hold {frames} frames; use --format gif, png or webp")
+    if transparent and limits.alpha == "none":
+        raise OutputError(
+            f"indexed {name} cannot hold transparency; "
+            "flatten it with --background COLOR, or use --format png"
+        )
+    if max(width, height) > limits.max_side:
+        raise OutputError(
+            f"{name} stops at {limits.max_side:,} pixels a side and this image is "
+            f"{width}×{height}; use --format png"
+        )
 
 
 def _match(patterns: dict[str, bytes], head: bytes) -> str | None:

@@ -1,34 +1,42 @@
-"""Silence for the Pillow plugins that warn, log, or let libtiff print to stderr."""
+"""Pillow's process-wide settings, changed only while a file needs it and then put back."""
 
-import ctypes
 import logging
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from PIL import _imaging
+from PIL import ImageFile
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 _undo = ExitStack()
 _users = 0
 
 
 @contextmanager
-def quiet() -> Iterator[None]:
-    """The switches are process-wide: the first thread in sets them, the last out resets them."""
+def borrowed() -> Iterator[None]:
+    """Pillow stays silent, and refuses cut files. The last thread to leave restores everything."""
     global _users
     with _lock:
         if not _users:
             _silence()
         _users += 1
     try:
+        override(ImageFile, "LOAD_TRUNCATED_IMAGES", False)
         yield
     finally:
         with _lock:
             _users -= 1
             if not _users:
                 _undo.close()
+
+
+def override(module: object, name: str, value: object) -> None:
+    """Within `borrowed`, change one of Pillow's settings."""
+    with _lock:
+        if (before := getattr(module, name)) != value:
+            _undo.callback(setattr, module, name, before)
+            setattr(module, name, value)
 
 
 def _silence() -> None:
@@ -38,10 +46,6 @@ def _silence() -> None:
     logger, handler = logging.getLogger("PIL"), logging.NullHandler()
     logger.addHandler(handler)
     _undo.callback(logger.removeHandler, handler)
-    with suppress(OSError, AttributeError):  # a static build hides libtiff's functions
-        set_handler = ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler
-        set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
-        _undo.callback(set_handler, set_handler(None))
 
 
 def _drop_filter(entry: object) -> None:

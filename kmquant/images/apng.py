@@ -1,15 +1,58 @@
 """Animated PNG."""
 
 import struct
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 from itertools import count
 
 from kmquant.arrays import Bytes
-from kmquant.images.picture import Indexed
+from kmquant.images.frames import (
+    Disposal,
+    Layer,
+    clear_index,
+    patches,
+    play,
+    smallest,
+    with_and_without_holes,
+)
+from kmquant.images.picture import Extra, Indexed, Playback
+from kmquant.images.png import Chunk, PngReader, assemble, chunk
+from kmquant.images.reader import File
 from kmquant.images.scanlines import bit_depth, compress_rows
-from kmquant.images.writers.patches import clear_index, patches, smallest, with_and_without_holes
-from kmquant.images.writers.png import assemble, chunk
+
+DISPOSALS: tuple[Disposal, ...] = ("keep", "erase", "undo")
+
+
+class ApngReader(PngReader):
+    def __init__(self, file: File) -> None:
+        super().__init__(file)
+        self.frames, self.plays = struct.unpack(">2I", self.first(b"acTL"))
+
+    def decode(self) -> Bytes:
+        self.describe()
+        return play(self._layers(), self.frames, self.height, self.width)
+
+    def _layers(self) -> Iterator[Layer]:
+        controls: list[bytes] = []
+        streams: list[list[Chunk]] = [[]]  # the image outside the animation, then one a frame
+        for part in self.chunks:
+            if part.kind == b"fcTL":
+                controls.append(self.read(part))
+                streams.append([])
+            elif part.kind in (b"IDAT", b"fdAT"):
+                streams[-1].append(part)
+        if streams[0]:
+            self.extras.append(Extra("a still image beside its animation", vital=True))
+        durations = []
+        for control, stream in zip(controls, streams[1:], strict=True):
+            fields = struct.unpack(">4x4I2H2B", control)
+            width, height, left, top, ticks, per_second, disposal, blend = fields
+            if left + width > self.width or top + height > self.height:
+                raise ValueError("a frame lies outside the image")
+            durations.append(1000 * ticks / (per_second or 100))
+            yield Layer(left, top, self.pixels(stream, width, height), blend, DISPOSALS[disposal])
+        self.playback = Playback(tuple(durations), self.plays)
 
 
 def encode(indexed: Indexed, effort: int) -> bytes:

@@ -1,7 +1,8 @@
-"""An animation as the rectangles that change from frame to frame."""
+"""An animation as the rectangles that change: playing them into frames, and finding them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,38 @@ from kmquant.arrays import Bytes
 from kmquant.images.picture import Indexed, Mask
 
 Box = tuple[slice, slice]  # rows, columns
+Disposal = Literal["keep", "erase", "undo"]
 
 HURRIED_MS = 10  # browsers show a frame this short for 100 ms, so a sum would play otherwise
 LONGEST_MS = 65_535  # what every format can count
 LEAST_UNCHANGED = 0.05  # with a smaller share, holes only break up the runs
+
+
+class Layer(NamedTuple):
+    left: int
+    top: int
+    pixels: Bytes  # height × width × RGBA
+    blend: bool  # drawn over the canvas, not in place of it
+    disposal: Disposal  # what happens to its rectangle before the next frame
+
+
+def play(layers: Iterable[Layer], frames: int, height: int, width: int) -> Bytes:
+    from PIL import Image
+
+    played = np.empty((frames, height, width, 4), np.uint8)
+    canvas = np.zeros((height, width, 4), np.uint8)
+    for frame, layer in zip(played, layers, strict=True):
+        rows, columns, _ = layer.pixels.shape
+        box = np.s_[layer.top : layer.top + rows, layer.left : layer.left + columns]
+        under = canvas[box]
+        drawn = layer.pixels[: under.shape[0], : under.shape[1]]
+        if layer.blend and under.size:
+            drawn = np.asarray(Image.alpha_composite(*map(Image.fromarray, (under, drawn))))
+        frame[:] = canvas
+        frame[box] = drawn
+        if layer.disposal != "undo":
+            under[:] = drawn if layer.disposal == "keep" else 0
+    return played
 
 
 @dataclass(frozen=True, eq=False)

@@ -376,7 +376,9 @@ def encode_truecolor(pixels: Bytes, dpi: Dpi | None) -> bytes:
     np.subtract(pixels[1:], pixels[:-1], out=rows[1:])
     stream = deflate.zlib_compress(lines.data, 1)
     del lines, rows
-    body = [chunk(b"IDAT", stream[at : at + PIECE_BYTES]) for at in range(0, len(stream), PIECE_BYTES)]
+    body = [
+        chunk(b"IDAT", stream[at : at + PIECE_BYTES]) for at in range(0, len(stream), PIECE_BYTES)
+    ]
     del stream
     header = _header(width, height, 8, GREY if channels == 1 else RGB)
     return b"".join([header, _density(dpi), *body, chunk(b"IEND", b"")])

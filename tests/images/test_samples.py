@@ -200,7 +200,7 @@ def test_orientation_is_applied_once(format, orientation):
 
 
 def test_odd_exif_is_read_as_far_as_it_goes():
-    tags = struct.pack("<2H2I", 274, 3, 1, 6) + struct.pack("<2H2I", 282, 5, 1, 9999)
+    tags = struct.pack("<2H2I", 274, 3, 1, 6) + struct.pack("<2H2I", 283, 5, 1, 9999)
     block = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + bytes(4)  # the second points nowhere
     assert still(saved(flat((0, 0, 0), 4, 6), "JPEG", exif=block)).shape == (6, 4, 4)
     assert still(png(flat((0, 0, 0), 4, 6), before=chunk(b"eXIf", b"junk"))).shape == (4, 6, 4)

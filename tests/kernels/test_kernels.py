@@ -14,7 +14,7 @@ from kmquant.arrays import as_packed
 from kmquant.color.histogram import Counter
 from kmquant.images import Indexed, encode, read_picture
 from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
-from kmquant.images.writers.png import assemble, chunk
+from kmquant.images.png import assemble, chunk
 from kmquant.quantization.statistics import sample_texture, texture
 
 

@@ -10,7 +10,8 @@ from kmquant.arrays import Bytes
 from kmquant.color.blending import is_opaque, is_soft
 from kmquant.errors import OptionError, OutputError
 from kmquant.files import StrPath, write_file
-from kmquant.images import OUTPUT_FORMATS, Picture, encode, to_pil
+from kmquant.formats import OUTPUT_FORMATS
+from kmquant.images import Picture, encode, to_pil
 from kmquant.options import Options
 from kmquant.palettes import Palette
 from kmquant.quantization.render import Quantized

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kmquant.errors import InputError, OptionError
 from kmquant.files import STREAM, Identity, identity
-from kmquant.images import IMAGE_SUFFIXES
+from kmquant.formats import IMAGE_SUFFIXES
 from kmquant.limits import MAX_LINKS
 
 

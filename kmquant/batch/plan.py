@@ -13,7 +13,7 @@ from kmquant.batch.inputs import Found, Input, suffix_format
 from kmquant.batch.outputs import UP_TO_DATE, Frontend, check_outputs
 from kmquant.errors import InputError, OptionError, OutputError
 from kmquant.files import STREAM, identity, read_stream, unreadable
-from kmquant.images import HEAD_BYTES, OUTPUT_FORMATS, sniff_format
+from kmquant.formats import HEAD_BYTES, OUTPUT_FORMATS, sniff_format
 from kmquant.options import MAX_COLORS
 from kmquant.report.record import Report, Status
 

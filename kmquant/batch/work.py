@@ -13,7 +13,8 @@ from kmquant.batch.run import reason_of
 from kmquant.color.blending import is_opaque
 from kmquant.errors import KmquantError, OutputError, TargetError
 from kmquant.files import read_file
-from kmquant.images import OUTPUT_FORMATS, probe, read_picture
+from kmquant.formats import OUTPUT_FORMATS
+from kmquant.images import probe, read_picture
 from kmquant.options import Options, Progress
 from kmquant.palettes import Palette
 from kmquant.quantization.pipeline import prepare

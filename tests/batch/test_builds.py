@@ -47,11 +47,12 @@ def test_touched_input_is_done_once(site):
     assert [statuses(compress(*BUILD))[0] for _ in range(2)] == ["unchanged", "skipped"]
 
 
-def test_build_with_nothing_to_do_is_brief(site):
+def test_build_with_nothing_to_do_is_brief_and_loads_no_numpy(site):
     compress(*BUILD)
     command = [sys.executable, "-X", "importtime", "-m", "kmquant", "compress", *BUILD]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "3 skipped" in done.stdout and "a.png" not in done.stdout
+    assert "numpy" not in done.stderr
 
 
 def test_shared_palette_is_updated_as_a_whole(site):

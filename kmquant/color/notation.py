@@ -12,7 +12,8 @@ Rgba = tuple[int, int, int, int]
 _HEX = r"(?:#|0x(?=.{6}$))?([0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})"
 _FUNCTION = r"(rgb|hsl)a?\s*\(([^()]*)\)"
 _NUMBER = r"([+-]?(?:[0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+))(%|deg|°|turn|)"
-_LIST_ITEM = r"(?:[^\s,;()]+\s*)?\([^()]*\)|[^\s,;]+"
+_ITEM = r"(?:[^\s,;()=]+\s*)?\([^()]*\)|[^\s,;=]+"
+_LIST_ITEM = rf"(?:{_ITEM})(?:\s*+=\s*+(?:{_ITEM})?)?|=[^\s,;]*"
 
 # For each argument of a function: the value that stands for 1, by unit.
 _CHANNEL = {"": 255, "%": 100}
@@ -63,8 +64,8 @@ def parse_entry(text: str) -> tuple[Rgba, Rgba | None]:
     return parse_color(shown), parse_color(written) if paired else None
 
 
-def parse_colors(text: str) -> list[Rgba]:
-    """Colours separated by commas, semicolons or spaces."""
+def parse_entries(text: str) -> list[tuple[Rgba, Rgba | None]]:
+    """Entries separated by commas, semicolons or spaces."""
     items = split_colors(text)
     if not items:
         raise OptionError("no colours given; list them like '#000,#fff,tomato'")
@@ -73,11 +74,11 @@ def parse_colors(text: str) -> list[Rgba]:
         raise OptionError(
             f"{excerpt(text)} could be decimal or hex; write rgb(R, G, B), or # before hex"
         )
-    return [parse_color(item) for item in items]
+    return [parse_entry(item) for item in items]
 
 
 def split_colors(text: str) -> list[str]:
-    """The items of a list, each function whole with its arguments."""
+    """The items of a list, each function and each SHOWN=WRITTEN whole."""
     return re.findall(_LIST_ITEM, text)
 
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import tinycss2
+import tinycss2  # type: ignore[import-untyped]
 from tinycss2 import color4
 
 from kmquant.color.names import make_unique
@@ -108,12 +108,14 @@ def _flattened(name: str, value: Tokens) -> Iterator[tuple[str, Tokens]]:
 def _split(tokens: Tokens, separator: str) -> Iterator[Tokens]:
     """The runs of tokens that end at a separator or with a block, without whitespace."""
     run = []
-    for token in (*tokens, separator):
+    for token in tokens:
         if token != separator and token.type != "whitespace":
             run.append(token)
         if run and (token == separator or token.type == "{} block"):
             yield run
             run = []
+    if run:
+        yield run
 
 
 def _color(value: Tokens) -> Rgba | None:

@@ -6,7 +6,9 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from base64 import b64decode
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from kmquant.color.names import make_unique
@@ -168,7 +170,13 @@ def read_swatches(data: bytes) -> Swatches:
     if not isinstance(document, dict) or not isinstance(document.get("swatches"), list):
         raise damaged(f"{_MEMBER} does not hold one list of swatches")
     slots = enumerate(document["swatches"], 1)
-    swatches = (_procreate_swatch(number, slot) for number, slot in slots if slot is not None)
+    listed = document.get("colorProfiles")
+    profiles = {
+        _string(profile, "hash"): _string(profile, "iccData")
+        for profile in (listed if isinstance(listed, list) else ())
+        if isinstance(profile, dict)
+    }
+    swatches = (_procreate_swatch(at, slot, profiles) for at, slot in slots if slot is not None)
     return collect(swatches, _string(document, "name"))
 
 
@@ -188,11 +196,29 @@ def _unzip(data: bytes) -> bytes:
     return content
 
 
-def _procreate_swatch(number: int, slot: Any) -> Swatch:
+def _procreate_swatch(number: int, slot: Any, profiles: dict[str, str]) -> Swatch:
     record = {"alpha": 1, **slot} if isinstance(slot, dict) else {}
     if not all(_is_fraction(record.get(field)) for field in _FIELDS):
         raise damaged(f"swatch {number} lacks a hue, saturation or brightness from 0 to 1")
-    return Swatch(from_hsb(*(record[field] for field in _FIELDS)), _string(record, "name"))
+    color = from_hsb(*(record[field] for field in _FIELDS))
+    if profile := profiles.get(_string(record, "colorProfile")):
+        color = _converter(profile)(color)
+    return Swatch(color, _string(record, "name"))
+
+
+@lru_cache(maxsize=4)
+def _converter(profile: str) -> Callable[[Rgba], Any]:
+    """To sRGB, from the colours of an ICC profile in base64."""
+    from PIL import Image, ImageCms
+
+    try:
+        source, srgb = io.BytesIO(b64decode(profile)), ImageCms.createProfile("sRGB")
+        transform = ImageCms.buildTransform(ImageCms.ImageCmsProfile(source), srgb, "RGBA", "RGBA")
+    except (OSError, ValueError, ImageCms.PyCMSError) as error:
+        raise InputError(
+            "its colour profile is damaged or not RGB; export it from an sRGB or P3 canvas"
+        ) from error
+    return lambda color: transform.apply(Image.new("RGBA", (1, 1), color)).getpixel((0, 0))
 
 
 def _parse(text: str) -> Any:

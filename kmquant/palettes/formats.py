@@ -156,13 +156,14 @@ def _read_text(text: str, suffix: str) -> Swatches:
         return lists.read_gpl(text)
     if start.startswith("jasc-pal"):
         return lists.read_pal(text)
-    code, has_variables = re.sub(_LIST_COMMENT, "", text), re.search(_CSS_VARIABLE, text)
+    code = re.sub(_LIST_COMMENT, "", text)
+    styled = re.search(r"[{@$]|/\*" if suffix in (".css", ".scss") else _CSS_VARIABLE, text)
     # A key anywhere counts too, so that JSON behind a comment is reported as faulty JSON.
-    if re.match(_JSON_START, text) or (re.search(r'\{\s*"', code) and not has_variables):
+    if re.match(_JSON_START, text) or (re.search(r'\{\s*"', code) and not styled):
         from kmquant.palettes.documents import read_json, read_tokens
 
         return read_tokens(text) if '"$value"' in text else read_json(text)
-    if has_variables or "{" in code:
+    if styled or "{" in code:
         from kmquant.palettes.css import read_css
 
         return read_css(text)

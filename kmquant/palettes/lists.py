@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from kmquant.color.notation import excerpt, split_colors
 from kmquant.errors import InputError
@@ -10,15 +10,25 @@ from kmquant.palettes.swatches import MAX_COLORS, Swatch, Swatches, collect, swa
 
 # Lospec puts the name in a comment.
 _GPL_HEADER = re.compile(r"(?im)^[ \t]*(?:# ?palette )?(name|columns|channels) *:(.*)")
-# After a #, anything like a mistyped colour is no comment: it must be reported, not dropped.
-_COMMENT = re.compile(r"(?i);|//|#(?!\w+$|[0-9a-f]+\b|[a-z]*[0-9])")
+# After a #, a mistyped colour or a spreadsheet's error is no comment: it must be reported.
+_COMMENT = re.compile(r"(?i);|//|#(?!\w+$|[0-9a-f]+\b|[a-z]*[0-9]|(?-i:[A-Z/0]+[!?]|N/A))")
 _TRAILING_COMMENT = re.compile(r"\s(?://|#\s|;\s(?!#))")
-_DECIMAL = re.compile(r"(?:[0-9]{1,3}[\s,]+){2}[0-9]{1,3}(?:$|[\s,]+[^\s\d,])")
+_GAP = r"""[\s,;"]++"""  # between numbers, as spreadsheets save them too
+_LEVELS = rf"(?:[0-9]{{1,3}}{_GAP}){{2}}[0-9]{{1,3}}"
+_DECIMAL = re.compile(rf'"?{_LEVELS}(?:$|=|{_GAP}(?!\d))')
+_HEADING = re.compile(
+    rf'(?i)"?(?:(?:name|hex|colou?r|code|value|red|green|blue|[rgb])(?:{_GAP}|$))+'
+)
 # A colour that cannot be mistaken for a word of a name.
-_CODE = re.compile(
-    r"(?i)#\w+|\b(?:rgb|hsl)a?\s*\([^()]*\)"
+_CODE = (
+    r"#\w+|\b(?:rgb|hsl)a?\s*\([^()]*\)"
     r"|\b(?:0x)?(?=[a-f]*[0-9]|([a-f]{2})\1|.{6,8}$)[0-9a-f]{6}(?:[0-9a-f]{2})?\b"
 )
+# SHOWN=WRITTEN. Both are codes, since in `green = #0f0` the word is a name.
+_SIDE = r"(?:#\w+|\b(?:rgb|hsl)a?\s*\([^()]*\)|\b[0-9a-f]{6}\b)"
+_PAIR = rf"{_SIDE}\s*+=\s*+{_SIDE}"
+_ENTRY = re.compile(f"(?i){_PAIR}|{_CODE}")
+_WRITTEN = re.compile(rf"(?i)=\s*+(?:({_SIDE})|({_LEVELS}))(?!\w)")
 _BARE_EIGHT = re.compile(r"(?i)(?:0x)?([0-9a-f]{8})")
 _PUNCTUATION = " \t,;:=|*-\"'"
 
@@ -96,15 +106,17 @@ def read_list(text: str, suffix: str) -> Swatches:
 def _entries(text: str) -> Iterator[tuple[str, str, str]]:
     """The place, colour text and name of each entry."""
     alone = "\n" not in text.strip()
-    for place, line in _lines(text):
-        if _COMMENT.match(line):
-            continue
+    rows = (row for row in _lines(text) if not _COMMENT.match(row[1]))
+    first = list(islice(rows, 2))
+    if len(first) == 2 and _is_heading(first[0][1], first[1][1]):
+        del first[0]
+    for place, line in chain(first, rows):
         line = _TRAILING_COMMENT.split(line, maxsplit=1)[0].strip()
         if _DECIMAL.match(line):
             swatch = _decimal_row(place, line)
-            yield place, swatch.text, swatch.name
+            yield place, swatch.text, swatch.name.strip(_PUNCTUATION)
             continue
-        codes = list(islice(_CODE.finditer(line), 2))
+        codes = list(islice(_ENTRY.finditer(line), 2))
         # One colour among words is named by them, unless the file is one list: #000, tomato.
         if len(codes) == 1 and not (alone and "," in line):
             start, end = codes[0].span()
@@ -112,6 +124,15 @@ def _entries(text: str) -> Iterator[tuple[str, str, str]]:
             yield place, codes[0][0], words
         else:
             yield from ((place, code, "") for code in _listed(place, line, bool(codes)))
+
+
+def _is_heading(line: str, below: str) -> bool:
+    """Whether a line names a table's columns. `red,green,blue` does so only over numbers."""
+    if not _HEADING.fullmatch(line):
+        return False
+    if re.search("(?i)red|green|blue", line):
+        return len(split_colors(line)) >= 3 and bool(_DECIMAL.match(below))
+    return True
 
 
 def _listed(place: str, line: str, coded: bool) -> Iterator[str]:
@@ -149,12 +170,16 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _decimal_row(place: str, line: str, channels: int = 3) -> Swatch:
-    """`R G B name`, or `R G B A name`. The name may be missing."""
-    fields = re.split(r"[\s,]+", line, maxsplit=channels)
+    """`R G B name`, or `R G B A name`. The name may be missing, or follow `=WRITTEN`."""
+    fields = re.split(f"{_GAP}|(?==)", line.lstrip('"'), maxsplit=channels)
     levels = [int(field) for field in fields[:channels] if re.fullmatch("[0-9]{1,3}", field)]
     if len(levels) < channels or max(levels) > 255:
         raise InputError(
             f"{place}: {excerpt(line)} is not a colour; write {channels} numbers from 0 to 255"
         )
     red, green, blue, alpha = [*levels, 255][:4]
-    return Swatch((red, green, blue, alpha), "".join(fields[channels:]))
+    name, written = "".join(fields[channels:]), None
+    if match := _WRITTEN.match(name):
+        name = name[match.end() :].lstrip(_PUNCTUATION)
+        written = swatch_at(place, match[1] or f"rgb({match[2]})").color
+    return Swatch((red, green, blue, alpha), name, written=written)

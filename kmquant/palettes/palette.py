@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from kmquant.errors import InputError, OptionError
 from kmquant.files import StrPath, write_file
 from kmquant.palettes.formats import decode, encode, palette_format
 from kmquant.palettes.swatches import MAX_BYTES, MAX_NAME, Swatch, Swatches
+from kmquant.threads import cached
 
 __all__ = ["MAX_NAME", "Palette", "from_swatches", "read_palette"]
 
@@ -131,8 +131,13 @@ class Palette:
         return Palette, (self._rgba, self._names, self._shares, self._title, self._written)
 
     def __repr__(self) -> str:
-        shown = " ".join(self.hex[:8]) + (" ..." if len(self) > 8 else "")
+        shown = " ".join(self.entries[:8]) + " ..." * (len(self) > 8)
         return f"<Palette of {len(self)}: {shown}>"
+
+    def _repr_html_(self) -> str:
+        from kmquant.palettes.sheet import html_chips
+
+        return html_chips(self._swatches(self._all_names))
 
     def _swatches(self, names: list[str]) -> list[Swatch]:
         shares = [None] * len(self) if self._shares is None else self._shares.tolist()
@@ -142,7 +147,7 @@ class Palette:
             for color, name, share, written in rows
         ]
 
-    @cached_property
+    @cached
     def _all_names(self) -> list[str]:
         from kmquant.color.names import name_colors
 

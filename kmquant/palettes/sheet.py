@@ -1,4 +1,4 @@
-"""Swatch sheets: one layout of boxes and labels, drawn as PNG or as SVG."""
+"""Palettes to look at: a swatch sheet drawn as PNG or as SVG, and chips in HTML."""
 
 import io
 import math
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFont
 
 from kmquant.color.notation import Rgba, to_hex
-from kmquant.palettes.swatches import Swatches
+from kmquant.palettes.swatches import Swatch, Swatches
 
 _MARGIN = 32
 _HEADING = 52
@@ -22,6 +22,8 @@ _CARD_WIDTH = 192
 _CHIP_HEIGHT = 120
 _CARD_HEIGHT = 172
 _CHECKER = 24
+_MOST_CHIPS = 1024
+_CHECKS = "repeating-conic-gradient(#d5d5d5 0 25%,#fff 0 50%) 0 0/16px 16px"
 
 _PAPER = (255, 255, 255, 255)
 _RULE = (208, 208, 208, 255)
@@ -98,6 +100,30 @@ def _element(mark: Box | Label) -> str:
     # Design tools predate eight-digit hex.
     opacity = f' fill-opacity="{mark.color[3] / 255:.3f}"' if mark.color[3] < 255 else ""
     return f'<rect {common} width="{mark.width}" height="{mark.height}"{opacity}/>\n'
+
+
+def html_chips(entries: list[Swatch]) -> str:
+    """A bar of the colours, each as wide as its share, over a list. Styles are inline."""
+    bar, chips = [], []
+    for swatch in entries[:_MOST_CHIPS]:
+        code, share = to_hex(swatch.color), swatch.share
+        bar.append(
+            f'<i style="background:{code};flex:{100 * (1 if share is None else share):.4f}"></i>'
+        )
+        chips.append(
+            f'<span title="{escape(swatch.name)}" style="display:flex;align-items:center;gap:6px">'
+            '<i style="flex:0 0 24px;height:24px;border:1px solid #8886;'
+            f'background:linear-gradient({code},{code}),{_CHECKS}"></i>'
+            f"{swatch.text} {'' if share is None else escape(_percent(share))}</span>"
+        )
+    if len(entries) > _MOST_CHIPS:
+        chips.append(f"<span>and {len(entries) - _MOST_CHIPS:,} more</span>")
+    return (
+        '<div style="display:flex;height:36px;margin:8px 0;border:1px solid #8886;'
+        f'background:{_CHECKS}">{"".join(bar)}</div>'
+        '<div style="display:grid;grid-template-columns:repeat(auto-fill,minmax(160px,1fr));'
+        f'gap:4px 8px;max-height:260px;overflow-y:auto;font:13px monospace">{"".join(chips)}</div>'
+    )
 
 
 def _lay_out(swatches: Swatches) -> Sheet:

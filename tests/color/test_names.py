@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from kmquant.color.names import make_unique, name_colors
-from kmquant.color.notation import parse_colors
+from kmquant.color.notation import parse_color
 
 
 def names_of(text, given=None):
-    return name_colors(np.uint8(parse_colors(text)), given)
+    return name_colors(np.uint8([parse_color(code) for code in text.split(",")]), given)
 
 
 def test_plain_colours_have_plain_names():

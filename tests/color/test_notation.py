@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kmquant.color.notation import parse_color, parse_colors, to_hex
+from kmquant.color.notation import parse_color, parse_entries, to_hex
 from kmquant.errors import OptionError
 
 
@@ -48,14 +48,14 @@ def test_a_non_colour_is_refused_in_one_line_with_the_remedy(text):
 
 
 def test_lists_split_outside_parentheses():
-    colors = parse_colors("#000,fff tomato; rgb(1, 2, 3),")
-    assert list(map(to_hex, colors)) == ["#000000", "#ffffff", "#ff6347", "#010203"]
+    entries = parse_entries("#000,fff tomato; rgb(1, 2, 3),")
+    assert [to_hex(color) for color, _ in entries] == ["#000000", "#ffffff", "#ff6347", "#010203"]
 
 
 @pytest.mark.parametrize(("text", "cause"), [(" , ", "no colours"), ("255,128,100", "decimal")])
 def test_empty_and_ambiguous_lists_are_refused(text, cause):
     with pytest.raises(OptionError, match=cause):
-        parse_colors(text)
+        parse_entries(text)
 
 
 @settings(derandomize=True, database=None, deadline=None)

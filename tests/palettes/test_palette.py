@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from kmquant.color.notation import parse_colors
+from kmquant.color.notation import parse_color
 from kmquant.errors import OptionError, OutputError
 from kmquant.palettes import Palette, palette_format, read_palette
 
@@ -17,6 +17,12 @@ def test_acts_as_an_array_with_alpha_only_when_needed():
     assert opaque.rgba.shape == (2, 4)
     assert np.asarray(Palette([[1, 2, 3, 4]]), float).tolist() == [[1, 2, 3, 4]]
     assert repr(opaque) == "<Palette of 2: #010203 #040506>"
+
+
+def test_a_notebook_shows_swatches_whose_names_stay_text():
+    view = Palette([[1, 2, 3], [4, 5, 6]], ['"><script>', "b"], [0.75, 0.25])._repr_html_()
+    assert "background:#010203;flex:75" in view and "#040506 25.0%" in view
+    assert "<script" not in view
 
 
 def test_is_immutable_even_when_pickled():
@@ -55,7 +61,7 @@ def test_impossible_arguments_are_refused(arguments):
 )
 def test_sorting_carries_names_and_shares(by, order):
     shares = {"B": 0.1, "W": 0.3, "G": 0.15, "K": 0.25, "R": 0.2}
-    colors = parse_colors("blue,white,lime,black,red")
+    colors = list(map(parse_color, ["blue", "white", "lime", "black", "red"]))
     result = Palette(colors, shares, list(shares.values())).sorted(by)
     assert result.names == list(order)
     assert result.shares.tolist() == [shares[name] for name in order]

@@ -3,8 +3,10 @@ import json
 import struct
 import tracemalloc
 import zipfile
+from base64 import b64encode
 
 import pytest
+from PIL import ImageCms
 
 from kmquant.errors import InputError
 from kmquant.palettes import Palette, read_palette
@@ -49,6 +51,12 @@ def test_aco_with_only_a_named_section_and_no_nul():
     assert read_palette(aco(0, 0, 0, 0, version=2) + b"\0\0\0\2\0H\0i").names == ["Hi"]
 
 
+def test_an_ase_of_several_groups_is_titled_by_none():
+    first, second = (Palette([[1, 2, 3]], title=title).to_bytes("ase") for title in "AB")
+    palette = read_palette(first + second[12:])
+    assert (len(palette), palette.title) == (2, "Palette")
+
+
 def test_act_holds_its_count_or_256():
     table = bytes(range(256)) * 3
     assert len(read_palette(table)) == 256
@@ -70,6 +78,20 @@ def test_procreate_gaps_are_skipped():
     assert (palette.title, palette.hex) == ("Sea", ["#00ffff"])
 
 
+def test_procreate_colours_are_converted_from_their_profile():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
+    red = {"hue": 0, "saturation": 1, "brightness": 1, "alpha": 0.5}
+    document = {
+        "swatches": [red | {"colorProfile": "x"}, red],
+        "colorProfiles": [{"hash": "x", "iccData": b64encode(swapped).decode()}],
+    }
+    assert read_palette(zipped(json.dumps(document))).hex == ["#0000ff80", "#ff000080"]
+    document["colorProfiles"][0]["iccData"] = "AAAA"
+    with pytest.raises(InputError, match="profile is damaged"):
+        read_palette(zipped(json.dumps(document)))
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -77,6 +99,8 @@ def test_procreate_gaps_are_skipped():
         (ase(b"RGB ", float("nan"), 0, 0), "'A' is out of range"),
         (ase(b"XYZ ", 0, 0, 0), "'A' is not RGB"),
         (aco(0, 0, 0, 0, version=2) + b"\xff" * 4, "cut short"),
+        (aco(0, 0, 0, 0) + b"\0\2\0\2" + bytes(28), "two sections disagree"),
+        (ase(b"RGB ", 0, 0, 0).replace(b"ASEF\0\1", b"ASEF\0\2"), "version 2"),
         (aco(3, 1, 2, 3), "colour space 3"),
         (bytes(768) + b"\1\1\0\0", "at most 256"),
         (b"\x89PNG".ljust(772, b"\0"), "not a palette"),

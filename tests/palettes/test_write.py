@@ -129,3 +129,12 @@ def test_png_shows_each_colour_exactly_in_equal_chips():
     pixels = np.asarray(Image.open(io.BytesIO(BRAND.to_bytes("png"))))
     first, second = ((pixels == color).all(axis=2).sum() for color in BRAND)
     assert first == second > 10_000
+
+
+def test_sheets_shorten_long_names_and_show_transparency():
+    palette = Palette([[0, 0, 0, 128]], ["W" * 100])
+    root = ElementTree.fromstring(palette.to_bytes("svg"))
+    assert re.fullmatch("W{5,12}…", root.findall("{*}text")[1].text)
+    assert root.findall("{*}rect")[-1].get("fill-opacity") == "0.502"
+    greys = np.bincount(np.asarray(Image.open(io.BytesIO(palette.to_bytes("png"))))[..., 0].ravel())
+    assert greys[127] > 10_000 and greys[104] > 10_000  # the two squares of a chequerboard

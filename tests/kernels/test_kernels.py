@@ -13,8 +13,8 @@ import kmquant
 from kmquant.arrays import as_packed
 from kmquant.color.histogram import Counter
 from kmquant.images import Indexed, encode, read_picture
-from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
 from kmquant.images.png import assemble, chunk
+from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
 from kmquant.quantization.statistics import sample_texture, texture
 
 

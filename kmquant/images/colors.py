@@ -94,11 +94,11 @@ class Space:
             red, green, blue = (light.take(strip[:, channel]) for channel in range(3))
             for channel, row in enumerate(matrix):
                 mixed = row[0] * red + row[1] * green + row[2] * blue + 0.5
-                strip[:, channel] = _level_of_step().take(mixed.astype(np.intp), mode="clip")
+                strip[:, channel] = level_of_step().take(mixed.astype(np.intp), mode="clip")
 
 
 @cache
-def _level_of_step() -> Bytes:
+def level_of_step() -> Bytes:
     return Space(power(1)).levels(STEPS + 1)
 
 

@@ -90,6 +90,7 @@ class HeicReader(Reader):
         file.seek(0)
         self.heif = pillow_heif.open_heif(file, convert_hdr_to_8bit=True)
         self.width, self.height = self.heif.size
+        self.extras += extras_in(self.heif.info)
 
     def decode(self) -> Bytes:
         heif, info = self.heif, self.heif.info
@@ -110,7 +111,6 @@ class HeicReader(Reader):
             self.rich_samples = f"{info['bit_depth']}-bit samples"
         # libheif has turned the image by its own boxes, which outrank EXIF's orientation.
         self.dpi = metadata.exif_dpi(info.get("exif"))
-        self.extras += extras_in(info)
         return pixels
 
 

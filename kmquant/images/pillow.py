@@ -43,6 +43,7 @@ class PillowReader(Reader):
     def decode(self) -> Bytes:
         self.load()
         self.describe()
+        self._take_table()
         pixels = np.empty((1, self.image.height, self.image.width, 4), np.uint8)
         self._copy_to(pixels[0])
         del self.image  # turning the pixels needs its memory
@@ -52,7 +53,6 @@ class PillowReader(Reader):
         self.image.load()
 
     def describe(self) -> None:
-        """Fill in everything but the pixels."""
         image, exif = self.image, self.image.info.get("exif")
         if image.mode in GREY_MODES:
             self.model = "GRAY"
@@ -64,7 +64,10 @@ class PillowReader(Reader):
             self.colors = profile or None
         self.orientation = metadata.exif_orientation(exif)
         self.dpi = image.info.get("dpi") or metadata.exif_dpi(exif)
-        self.extras += self.find_extras()
+        self.extras += [extra for extra in self.find_extras() if extra not in self.extras]
+
+    def _take_table(self) -> None:
+        image = self.image
         if image.mode == "P" and (count := len(image.getpalette() or ()) // 3):
             entries = image.crop((0, 0, count, 1))
             entries.frombytes(bytes(range(count)))
@@ -189,9 +192,6 @@ class JpegReader(PillowReader):
                 self.image.draft(None, (width, height))
                 return
 
-    def peek_orientation(self) -> int:
-        return metadata.exif_orientation(self.image.info.get("exif"))
-
     def describe(self) -> None:
         super().describe()
         info = self.image.info
@@ -203,10 +203,13 @@ class JpegReader(PillowReader):
             and metadata.says_adobe_rgb(info.get("exif"))
         ):
             self.colors = colors.adobe_rgb()
-        if "mp" in info:
+
+    def find_extras(self) -> list[Extra]:
+        extras = super().find_extras()
+        if "mp" in self.image.info:
             self.file.seek(0)
-            if GAIN_MAP_MARKS.search(self.file.read()):
-                self.extras.append(GAIN_MAP)
+            extras += [GAIN_MAP] if GAIN_MAP_MARKS.search(self.file.read()) else []
+        return extras
 
 
 def best_icon(file: File) -> Reader:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -22,8 +22,9 @@ from kmquant.images.colors import conversion
 from kmquant.images.metadata import SIDEWAYS
 from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback
 from kmquant.images.png import PngReader
-from kmquant.images.reader import CutError, File, Reader, opaque, spans
+from kmquant.images.reader import CutError, File, Reader, UnconvertibleError, opaque, spans
 from kmquant.limits import MAX_FRAMES, MAX_PIXELS, MAX_WIDTH
+from kmquant.options import Options
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -45,6 +46,7 @@ READERS = {
     "tga": ("pillow", "TgaReader"),
 }
 MAX_DPI = 1e6  # more is a damaged field, and would overflow those we write
+LIKE_SRGB = 10  # levels: values whose curve is this near, such as a gamma of 2.2, mix like sRGB's
 TILE = 256  # a turn goes by squares of this side, which stay in the processor's cache
 
 
@@ -70,20 +72,25 @@ def read_picture(
     max_pixels: int = MAX_PIXELS,
     draft_pixels: int | None = None,
     as_stored: bool = False,
+    resizing: Options | None = None,
 ) -> Picture:
     """Read a path, a file's bytes, an open file, a Pillow image, or a grey, RGB or RGBA array.
 
     `max_pixels` counts all frames. With `draft_pixels`, a JPEG may come out smaller, but with at
     least that many pixels. `as_stored` leaves the colours in the file's own values, and gives the
     picture the file's own indices as `stored` and the hidden colours at its edges as `pins`.
-    Errors do not name the file. Safe to call from many threads.
+    `resizing` has the options for its size. Errors do not name the file.
+    Safe to call from many threads.
     """
     with _opened(source) as (reader, format):
         _check_size(reader, reader.frames, max_pixels)
         if draft_pixels is not None:
             reader.draft(draft_pixels)
         reader.as_stored = as_stored
-        picture = _picture(reader, format, reader.decode())
+        if resizing and resizing.resize:
+            picture = _resized_picture(reader, format, resizing)
+        else:
+            picture = _picture(reader, format, reader.decode())
         return replace(picture, playback=reader.playback) if len(picture.pixels) > 1 else picture
 
 
@@ -94,6 +101,38 @@ def read_frames(source: Source, *, max_pixels: int = MAX_PIXELS) -> Iterator[Pic
         for frame, duration in reader.each_frame():
             playback = Playback((duration,), reader.plays) if reader.frames > 1 else None
             yield replace(_picture(reader, format, frame[None]), playback=playback)
+
+
+def read_extras(source: Source) -> list[Extra]:
+    """A file's metadata, without decoding any pixels."""
+    with _opened(source) as (reader, _), suppress(UnconvertibleError):
+        reader.describe()
+    return reader.extras
+
+
+def _resized_picture(reader: Reader, format: str | None, options: Options) -> Picture:
+    from kmquant.images import resizing
+
+    if format != "jpeg":
+        picture = _picture(reader, format, reader.decode())
+        pixels = resizing.resize(picture.pixels, options)
+        if pixels.shape == picture.pixels.shape:
+            return picture
+        return replace(picture, pixels=pixels, altered=True, table=None)
+    # A photo is quicker to turn, and to convert, once it is small.
+    reader.describe()
+    if reader.orientation in SIDEWAYS:
+        size = resizing.target_size(reader.height, reader.width, options)[::-1]
+    else:
+        size = resizing.target_size(reader.width, reader.height, options)
+    reader.draft(resizing.draft_pixels(reader.width, reader.height, size, options))
+    pixels = reader.decode()
+    to_srgb, space, _ = conversion(reader.colors, reader.model)
+    if to_srgb and (space is None or space.curve_error() > LIKE_SRGB):
+        to_srgb(pixels)
+        reader.colors, reader.model = None, "GRAY" if reader.model == "GRAY" else "RGB"
+    picture = _picture(reader, format, resizing.resize(pixels, options, size))
+    return replace(picture, altered=bool(to_srgb) or size != (reader.width, reader.height))
 
 
 def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:

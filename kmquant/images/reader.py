@@ -54,9 +54,8 @@ class Reader(ABC):
     def draft(self, pixels: int) -> None:  # noqa: B027 (most formats have no shortcut)
         """Let `decode` shrink the image to no fewer than this many pixels, if that is faster."""
 
-    def peek_orientation(self) -> int:
-        """The orientation that `decode` will find, for a reader that can `draft`."""
-        return self.orientation
+    def describe(self) -> None:  # noqa: B027 (some readers learn all this as they start)
+        """Fill in what can be known without the pixels. `decode` does this too."""
 
     @abstractmethod
     def decode(self) -> Bytes:

@@ -79,16 +79,20 @@ class TiffReader(Reader):
             page.rich_samples = f"{bits}-bit samples"
         pixels = page.decode()  # which Pillow has turned upright
         self.adopt(page)
+        self.describe()
+        space = space_of(self.colors, self.model) if bits > 8 and not self.as_stored else None
+        if space and space.curve_error() > BANDING_ERROR:
+            self.notes = ("linear samples were cut to 8 bits, so shadows may band; export as sRGB",)
+        return pixels
+
+    def describe(self) -> None:
+        tags = self.tags
         self.dpi = dpi_of(tags)
         if self.dpi and orientation_of(tags) in SIDEWAYS:
             self.dpi = self.dpi[1], self.dpi[0]
         self.extras = [_extra(tags, tag) for tag in tags if tag not in ENCODING]
         if SPARE in tags.get(Tag.ExtraSamples, ()):
             self.extras.append(Extra("a channel besides colour and alpha", vital=True))
-        space = space_of(self.colors, self.model) if bits > 8 and not self.as_stored else None
-        if space and space.curve_error() > BANDING_ERROR:
-            self.notes = ("linear samples were cut to 8 bits, so shadows may band; export as sRGB",)
-        return pixels
 
     def _check_whole(self) -> None:
         tags = self.tags

@@ -42,7 +42,9 @@ def test_python_examples(page):
     exec("".join(blocks(page, "python")), {"kmquant": kmquant, "points": points, "more": points})
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/methods.md", "docs/palettes.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/methods.md", "docs/palettes.md", "docs/palette-formats.md"]
+)
 def test_command_examples(name):
     lines = "".join(blocks(ROOT / name, "sh")).splitlines()
     commands = [line for line in lines if line.startswith("kmquant ")]

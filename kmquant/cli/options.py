@@ -52,8 +52,8 @@ def option(section: str, *names: str, **settings: Any) -> Decorator:
     return click.option(*names, cls=Option, section=section, **settings)
 
 
-def flag(section: str, name: str, help: str) -> Decorator:
-    return option(section, name, is_flag=True, help=help)
+def flag(section: str, name: str, help: str, *parameter: str) -> Decorator:
+    return option(section, name, *parameter, is_flag=True, help=help)
 
 
 def number(section: str, name: str, metavar: str, help: str, type: type = int) -> Decorator:
@@ -159,7 +159,7 @@ clustering = together(
 )
 
 force = flag("Output", "--force", "Replace outputs that exist.")
-as_json = option("Reports", "--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+as_json = flag("Reports", "--json", "Print JSON, an object a line.", "as_json")
 report = file("Reports", "--report", "Write a .html, .json or .csv report.")
 quiet = option("Reports", "-q", "--quiet", is_flag=True, help="Print only errors.")
 jobs = option("Resources", "-j", "--jobs", type=int, metavar="N", help="Workers (all cores).")

@@ -32,6 +32,7 @@ BAR_WIDTH = 24  # for the largest share
         kmquant palette logo.png -k 5 -o brand.ase -o brand.css
         kmquant palette photos/ --each -o 'palettes/{name}.gpl'
         kmquant palette brand.ase --format tailwind
+        kmquant palette pico8 -o pico8.gpl
     """,
 )
 @options.inputs
@@ -45,6 +46,7 @@ BAR_WIDTH = 24  # for the largest share
     metavar="BY",
     help="share (default), lightness or hue.",
 )
+@options.flag("Colours", "--list", "List the named palettes.", "listing")
 @options.keep
 @options.background
 @options.classic
@@ -75,6 +77,7 @@ def palette(
     inputs: tuple[str, ...],
     outputs: tuple[str, ...],
     each: bool,
+    listing: bool,
     sort: str | None,
     ignore_background: bool,
     format: str | None,
@@ -85,8 +88,10 @@ def palette(
 ) -> None:
     """Extract the main colours of images, or convert a palette file.
 
-    INPUT is an image, a folder, a pattern, a palette file, or - for standard input.
+    INPUT is an image, a folder, a pattern, a palette file or name, or - for standard input.
     """
+    if listing:
+        return _list_named(Terminal(as_json=as_json))
     from kmquant.batch.commands import extract_palettes, find_images
     from kmquant.extraction.extract import Extractor
 
@@ -113,7 +118,7 @@ def palette(
                 for error in extraction.errors:
                     terminal.complain(error)
                 if extraction.converted and "k" in chosen:
-                    terminal.note("a palette file is converted whole, so -k has no effect")
+                    terminal.note("a palette is converted whole, so -k has no effect")
                 if as_json:
                     terminal.print_json(_record(extraction, each))
                 elif extraction.palette and format:
@@ -122,6 +127,18 @@ def palette(
                     terminal.print(_text(extraction, extraction.palette, apart, terminal.style))
     if failed:
         sys.exit(1)
+
+
+def _list_named(terminal: Terminal) -> None:
+    from kmquant.palettes.source import NAMED_PALETTES
+
+    for name, (title, source, entries) in NAMED_PALETTES.items():
+        if terminal.as_json:
+            terminal.print_json(
+                {"name": name, "title": title, "size": len(entries), "source": source}
+            )
+        else:
+            terminal.print(f"{name:<8} {len(entries):>3} colours  {title}")
 
 
 def _check_printable(format: str, terminal: Terminal) -> None:
@@ -150,7 +167,7 @@ def _record(extraction: Extraction, each: bool) -> dict[str, Any]:
 def _text(extraction: Extraction, palette: Palette, headed: bool, look: Style) -> str:
     heading = [safe(extraction.inputs[0])] if headed else []
     if columns(sys.stdout) is None:
-        return "\n".join([f"; {name}" for name in heading] + palette.hex)
+        return "\n".join([f"; {name}" for name in heading] + palette.entries)
     lines = [look.paint(name, "bold") for name in heading] + _table(palette, look)
     lines += [f"{status} {safe(path)}" for path, status in _statuses(extraction)]
     return "\n".join(lines + [""] * headed)
@@ -162,7 +179,7 @@ def _statuses(extraction: Extraction) -> list[tuple[str, str]]:
 
 
 def _table(palette: Palette, look: Style) -> list[str]:
-    codes, names = palette.hex, [safe(name) for name in palette.names]
+    codes, names = palette.entries, [safe(name) for name in palette.names]
     code_width, name_width = max(map(len, codes)), max(map(len, names))
     lines = [
         f"{look.swatch(code, SWATCH_WIDTH)}  {code:{code_width}}  {name:{name_width}}"

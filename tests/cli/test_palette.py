@@ -72,6 +72,14 @@ def test_formats_are_written_printed_and_converted():
     assert "-k has no effect" in converted.stderr
 
 
+def test_every_listed_name_is_shown_and_exported_in_its_own_order():
+    names = [line.split()[0] for line in palette("--list").stdout.splitlines()]
+    assert {"bw", "pico8", "eink6"} < set(names)
+    for name in names:
+        shown = palette(f"{name} -o {name}.json").stdout.splitlines()
+        assert shown == load_palette(name).entries == load_palette(f"{name}.json").entries
+
+
 def test_one_refusal_stops_all_writes():
     Path("taken.gpl").write_text("mine")
     assert palette("logo.png -o new.css -o taken.gpl").exit_code == 1

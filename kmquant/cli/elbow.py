@@ -52,7 +52,8 @@ def elbow(
     """Chart distortion and file size against k, and find the knee that -k auto takes.
 
     INPUT is one image, or - for standard input. Each size is that of the file that compress
-    writes with the same options; above 12 megapixels, an estimate of it.
+    writes with the same options. It is an estimate for a photo over 2 megapixels, and for any
+    image over 12.
     """
     from kmquant.batch.commands import trace_elbow
 

@@ -89,4 +89,4 @@ def test_a_huge_image_gets_estimates_near_the_real_sizes(monkeypatch):
     found = elbow.trace(*load_picture(photo(600, 800), Options()), 16)
     real = len(quantize(photo(600, 800), 16).to_bytes())
     assert found.estimated
-    assert found.rows[-1].output_bytes == pytest.approx(real, rel=0.15)
+    assert found.curve[-1].output_bytes == pytest.approx(real, rel=0.15)

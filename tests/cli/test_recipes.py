@@ -35,8 +35,7 @@ def test_shell_blocks_run_in_turn(page):
 
 
 def test_ci_step_fails_on_images_that_could_shrink():
-    [step] = [block for block in blocks("recipes.md", "sh") if "--check" in block]
-    assert execute("bash", "-ec", step) == 1
+    assert execute("bash", "-ec", blocks("recipes.md", "sh")[-1]) == 1
 
 
 def test_make_rule_is_satisfied_by_one_run():

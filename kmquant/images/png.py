@@ -26,11 +26,20 @@ from kmquant.images.reader import (
     take,
     unsupported,
 )
-from kmquant.images.scanlines import bit_depth, compress_rows
-from kmquant.kernels import unfiltering
+from kmquant.images.scanlines import (
+    GREY,
+    GREY_ALPHA,
+    PALETTE,
+    RGB,
+    RGBA,
+    UP,
+    Layout,
+    compress_image,
+    indexed_layout,
+)
+from kmquant.kernels import filtering
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
-GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 CHANNELS = {GREY: 1, RGB: 3, PALETTE: 1, GREY_ALPHA: 2, RGBA: 4}
 DEPTHS = {GREY: (1, 2, 4, 8, 16), PALETTE: (1, 2, 4, 8)}  # the other types have 8 and 16
 # The passes of an interlaced image: left, top, and the steps across and down.
@@ -38,7 +47,6 @@ ADAM7 = (
     *((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4)),
     *((0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)),
 )
-UP = 2  # a row filter
 PIECE_BYTES = 1 << 18
 MAX_INFLATED_BYTES = 1 << 26  # of a profile or a text
 
@@ -213,7 +221,7 @@ class PngReader(Reader):
         above = np.zeros(0, np.uint8)
         for lines, (where, first) in zip(self._inflate(stream, shapes), parts, strict=True):
             above = np.zeros(lines.shape[1], np.uint8) if first else above
-            unfiltering.unfilter_bytes(lines, max(bits // 8, 1), above)
+            filtering.unfilter_bytes(lines, max(bits // 8, 1), above)
             above = lines[-1]
             samples = _samples(lines[:, 1:], self.depth, pixels[where].shape[1], self.channels)
             as_packed(pixels)[where] = as_packed(self._rgba(samples))
@@ -225,7 +233,7 @@ class PngReader(Reader):
         """The commonest kind, 8-bit RGB or RGBA, in one pass."""
         (lines,) = self._inflate(stream, [(height, 1 + width * self.channels)])
         pixels = np.empty((height, width, 4), np.uint8)
-        unfiltering.unfilter(lines, self.channels, pixels.reshape(height, -1))
+        filtering.unfilter(lines, self.channels, pixels.reshape(height, -1))
         if self.key is not None:
             (key,) = as_packed(opaque(self.key[None].astype(np.uint8)))
             for strip in map(as_packed, strips(pixels)):
@@ -342,40 +350,41 @@ def content_of(kind: bytes, data: bytes) -> Extra:
     return metadata.from_text(keyword, metadata.decoded(text))
 
 
-def encode(indexed: Indexed, effort: int) -> bytes:
-    rows = compress_rows(indexed.indices[0], bit_depth(len(indexed.palette)), effort)
-    return assemble(indexed, indexed.palette, [chunk(b"IDAT", rows)])
+def encode(indexed: Indexed, effort: int, threads: int | None = 1) -> bytes:
+    layout, stream = compress_image(
+        indexed.indices[0], indexed.palette, effort, indexed.any_layout, indexed.distances, threads
+    )
+    return assemble(indexed, indexed.palette, [chunk(b"IDAT", stream)], layout)
 
 
-def assemble(indexed: Indexed, palette: Bytes, body: list[bytes]) -> bytes:
+def assemble(
+    indexed: Indexed, palette: Bytes, body: list[bytes], layout: Layout | None = None
+) -> bytes:
     """The file, around the chunks that hold its pixels."""
     _, height, width = indexed.indices.shape
-    depth = bit_depth(len(palette))
+    layout = layout or indexed_layout(palette)
     early, middle, late = [], [], []  # before the palette, before the pixels, and after them
     for extra in indexed.extras:
         block = extra.block or chunk_for(extra)
         if block[4:8] == b"bKGD":
-            palette, index = _with_background(palette, block[8:11], depth)
+            palette, index = _with_background(palette, block[8:11], layout.depth)
+            layout = layout._replace(plte=palette[:, :3].tobytes())
             middle.append(chunk(b"bKGD", bytes([index])))
         else:
             (late if extra.late else early).append(block)
-    table = [chunk(b"PLTE", palette[:, :3].tobytes())]
-    if alphas := palette[:, 3].tobytes().rstrip(b"\xff"):
-        table.append(chunk(b"tRNS", alphas))
+    tables = {b"PLTE": layout.plte, b"tRNS": layout.trns}
+    table = [chunk(name, data) for name, data in tables.items() if data]
     middle.append(_density(indexed.dpi))
-    header = _header(width, height, depth, PALETTE)
+    header = _header(width, height, layout.depth, layout.color_type)
     return b"".join([header, *early, *table, *middle, *body, *late, chunk(b"IEND", b"")])
 
 
 def encode_truecolor(pixels: Bytes, dpi: Dpi | None) -> bytes:
     """A quickly made PNG of height × width × 1 greys, or × 3 colours."""
     height, width, channels = pixels.shape
-    lines = np.empty((height, 1 + width * channels), np.uint8)
-    rows = lines[:, 1:].reshape(pixels.shape)
-    lines[:, 0], rows[0] = UP, pixels[0]
-    np.subtract(pixels[1:], pixels[:-1], out=rows[1:])
+    lines = filtering.filter_rows(np.ascontiguousarray(pixels).reshape(height, -1), channels, UP)
     stream = deflate.zlib_compress(lines.data, 1)
-    del lines, rows
+    del lines
     body = [
         chunk(b"IDAT", stream[at : at + PIECE_BYTES]) for at in range(0, len(stream), PIECE_BYTES)
     ]

@@ -1,15 +1,84 @@
-"""Indices to the compressed pixel stream of a PNG."""
+"""Indices to the pixel stream of a PNG: the palette's order, the colour type and the row filters.
+
+Each choice is made by quick trials on a sample of rows, and only the winner is deflated well.
+"""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import deflate
 import numpy as np
+from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, as_packed
+from kmquant.images import deflating
+from kmquant.images.deflating import BEST, BETTER, FOLLOW, GOOD, POLISH, QUICK, TRIAL, Distances
+from kmquant.kernels import filtering
 
-NONE, SUB, UP, PAETH = 0, 1, 2, 4  # PNG's row filters
-LEVELS = {1: 4, 2: 6, 3: 7, 4: 10, 5: 12}  # libdeflate's, by effort; from 10 it is 6 times slower
-SAMPLE_BYTES = 1 << 13
-SMALL_BYTES = 1 << 20
-REPETITIVE = 6  # a stream that shrinks by this much gains from a deeper search for matches
+GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6  # PNG's colour types
+CHUNK_BYTES = 12  # a chunk's length, name and checksum
+
+# Sets of PNG's row filters, from which each row takes its best.
+NONE, SUB, UP, PAETH = b"\0", b"\1", b"\2", b"\4"
+ANY, ANY_BUT_NONE = b"\0\1\2\3\4", b"\1\2\3\4"
+
+SAMPLE_PIXELS = 1 << 14  # in the first trial
+HOPE = 1.1  # other filters are tried where Sub or Paeth comes within this of the best
+CLOSE = 1.12  # those within this of the best are tried again, on more
+FINAL_PIXELS = 1 << 17
+RGB_PIXELS = 1 << 16  # in a larger image, a palette always pays for itself
+# A search takes time by the bytes that it writes, and gains least where they are many.
+DENSE_BYTES, DENSE_SHARE = 1 << 16, 1 / 5
+
+
+class Effort(NamedTuple):
+    filters: tuple[bytes, ...]  # to try, if Sub and Paeth show that filters stand a chance
+    finalists: int
+    # Each pair is for most images, then for large, dense ones. A number is a level of libdeflate.
+    unaided: tuple[deflating.Search | int, deflating.Search | int]
+    aided: tuple[deflating.Search, deflating.Search]  # by the mapper's distances
+
+
+EFFORTS = {
+    1: Effort((), 1, (4, 4), (FOLLOW, FOLLOW)),
+    2: Effort((ANY,), 1, (QUICK, 6), (POLISH, FOLLOW)),
+    3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, QUICK), (GOOD, POLISH)),
+    4: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 5, (BETTER, GOOD), (BETTER, GOOD)),
+    5: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 8, (BEST, BEST), (BEST, BEST)),
+}
+
+
+class Layout(NamedTuple):
+    """How a PNG stores its colours."""
+
+    color_type: int
+    depth: int
+    samples: Bytes | None = None  # for each index, what stands for it in the rows; else itself
+    plte: bytes = b""  # the chunks' contents, where the file needs them
+    trns: bytes = b""
+
+    @property
+    def pixel_bytes(self) -> int:
+        return 1 if self.samples is None else self.samples.shape[1]
+
+    @property
+    def table_bytes(self) -> int:
+        return sum(CHUNK_BYTES + len(chunk) for chunk in (self.plte, self.trns) if chunk)
+
+    def lines(self, indices: Bytes, filters: bytes) -> Bytes:
+        """Height × (filter byte, filtered row)."""
+        if self.samples is not None:
+            planes = [_translate(indices, channel) for channel in self.samples.T]
+            indices = np.dstack(planes).reshape(len(indices), -1)
+        rows = np.ascontiguousarray(pack_rows(indices, self.depth))
+        return filtering.filter_rows(rows, self.pixel_bytes, filters)
+
+
+class Trial(NamedTuple):
+    size: float  # the bytes of table and stream that the sample foretells
+    layout: Layout
+    filters: bytes
 
 
 def bit_depth(colors: int) -> int:
@@ -29,53 +98,152 @@ def pack_rows(indices: Bytes, depth: int) -> Bytes:
     return packed
 
 
-def compress_rows(indices: Bytes, depth: int, effort: int) -> bytes:
-    """The zlib stream of an IDAT or fdAT chunk for height × width indices."""
-    rows = pack_rows(indices, depth)
-    level = LEVELS[effort]
-    filters = [NONE]
-    if effort > 1:
-        sample = _sample(rows)
-        sizes = {kind: len(_compress(sample, kind, 1)) for kind in (NONE, UP)}
-        # Filters suit smooth ramps of indices. Dither defeats them all, which one trial shows.
-        if sizes[UP] < 1.1 * sizes[NONE]:
-            sizes |= {kind: len(_compress(sample, kind, 1)) for kind in (SUB, PAETH)}
-            filters = sorted({NONE, min(sizes, key=sizes.__getitem__)})
-        if rows.size < SMALL_BYTES and sample.size > REPETITIVE * sizes[NONE]:
-            level = max(level, 9)
-    return bytes(min((_compress(rows, kind, level) for kind in filters), key=len))
+def compress_rows(
+    indices: Bytes,
+    depth: int,
+    effort: int,
+    distances: Distances | None = None,
+    threads: int | None = 1,
+) -> bytes:
+    """The zlib stream of an IDAT or fdAT chunk for height × width indices.
+
+    `distances` is the mapper's parse: for each byte of the unfiltered rows, filter bytes included,
+    how far back it may be copied from, or 0. It is only advice.
+    """
+    return _compress(indices, [Layout(PALETTE, depth)], EFFORTS[effort], distances, threads)[1]
 
 
-def _sample(rows: Bytes) -> Bytes:
-    """Four evenly spread bands of rows."""
-    height, width = rows.shape
-    band = max(SAMPLE_BYTES // (4 * width), 4)
+def compress_image(
+    indices: Bytes,
+    palette: Bytes,
+    effort: int,
+    any_layout: bool = False,
+    distances: Distances | None = None,
+    threads: int | None = 1,
+) -> tuple[Layout, bytes]:
+    """A still image's layout and zlib stream. An indexed one has this palette and these indices.
+
+    With `any_layout`, and no `distances`, it may be grey or RGB where that is smaller.
+    """
+    layouts = [indexed_layout(palette)]
+    if distances is not None:
+        if distances.size == indices.size + len(indices):  # the mapper chose a byte to a pixel
+            layouts = [layouts[0]._replace(depth=8)]
+    elif any_layout:
+        layouts += _other_layouts(palette, indices.size)
+    return _compress(indices, layouts, EFFORTS[effort], distances, threads)
+
+
+def best_order(indices: Bytes, palette: Bytes, effort: int) -> NDArray[np.intp]:
+    """The old indices in the order that makes the smallest PNG. It depends only on the pixels."""
+    by_color = as_packed(palette).argsort(kind="stable")
+    colors, sample = palette[by_color], _sample(indices, FINAL_PIXELS)
+    sample = _translate(sample, by_color.argsort())
+    counts = np.bincount(sample.ravel(), minlength=len(colors))
+    # The background at 0 joins each row's filter byte to its runs. The rest is for short tables.
+    background = np.bincount(sample[:, [0, -1]].ravel()).argmax()
+    orders = [np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) != background))]
+    if EFFORTS[effort].filters and len(colors) > 2:
+        orders.append(np.lexsort((colors[:, :3] @ (299, 587, 114), colors[:, 3])))
+        near = filtering.neighbour_order(sample, len(colors))
+        orders.append(
+            min(near, near[::-1], key=lambda way: indexed_layout(colors[way]).table_bytes)
+        )
+    orders = [by_color[order] for order in orders]
+    layouts = [indexed_layout(palette[o])._replace(samples=o.argsort()[:, None]) for o in orders]
+    winner = _choose(indices, layouts, EFFORTS[effort]).layout
+    return next(order for order, layout in zip(orders, layouts, strict=True) if layout is winner)
+
+
+def reorder(indices: Bytes, order: NDArray[np.intp]) -> Bytes:
+    """The indices into `palette[order]`."""
+    return _translate(indices, order.argsort())
+
+
+def indexed_layout(palette: Bytes) -> Layout:
+    """With this very palette, at the least bit depth."""
+    alphas = palette[:, 3].tobytes().rstrip(b"\xff")
+    return Layout(PALETTE, bit_depth(len(palette)), None, palette[:, :3].tobytes(), alphas)
+
+
+def _other_layouts(palette: Bytes, pixels: int) -> Iterator[Layout]:
+    if 2 < len(palette) <= 16:  # whole bytes let a copy start at any pixel
+        yield indexed_layout(palette)._replace(depth=8)
+    grey = bool((palette[:, :3] == palette[:, :1]).all())
+    if not grey and pixels > RGB_PIXELS:
+        return
+    colors, opaque = palette[:, : 1 if grey else 3], palette[:, 3] == 255
+    keys = colors[~opaque]
+    # Without an alpha channel, one colour that no opaque pixel has can stand for clear.
+    if len(keys) > 1 or palette[~opaque, 3].any() or (colors[opaque, None] == keys).all(2).any():
+        yield Layout(GREY_ALPHA if grey else RGBA, 8, np.c_[colors, palette[:, 3]])
+        return
+    depths = (1, 2, 4, 8) if grey else (8,)
+    depth = next(depth for depth in depths if not (colors % (255 // (2**depth - 1))).any())
+    step = 255 // (2**depth - 1)
+    key = (keys // step).astype(">u2").tobytes()
+    yield Layout(GREY if grey else RGB, depth, colors // step, b"", key)
+
+
+def _compress(
+    indices: Bytes,
+    layouts: list[Layout],
+    effort: Effort,
+    distances: Distances | None,
+    threads: int | None,
+) -> tuple[Layout, bytes]:
+    trials = effort if distances is None else effort._replace(filters=())  # filters undo a parse
+    size, layout, filters = _choose(indices, layouts, trials)
+    dense = size > max(DENSE_BYTES, DENSE_SHARE * indices.size * layout.depth / 8)
+    search = (effort.unaided if distances is None else effort.aided)[dense]
+    lines = layout.lines(indices, filters)
+    if isinstance(search, int):
+        return layout, bytes(deflate.zlib_compress(lines.data, search))
+    return layout, deflating.compress(lines, search, layout.pixel_bytes, distances, threads)
+
+
+def _choose(indices: Bytes, layouts: list[Layout], effort: Effort) -> Trial:
+    def trial(sample: Bytes, layout: Layout, filters: bytes, final: bool = False) -> Trial:
+        lines = layout.lines(sample, filters)
+        if final:
+            stream = len(deflating.compress(lines, TRIAL, layout.pixel_bytes))
+        else:
+            stream = len(deflate.deflate_compress(lines.data, 3))
+        return Trial(layout.table_bytes + stream * indices.size / sample.size, layout, filters)
+
+    sample = _sample(indices, SAMPLE_PIXELS)
+    trials = [trial(sample, layout, NONE) for layout in layouts]
+    if effort.filters:
+        # Filters suit smooth ramps. Dither and text defeat them all, which two trials show.
+        probes = [[trial(sample, layout, kinds) for kinds in (SUB, PAETH)] for layout in layouts]
+        trials += chain.from_iterable(probes)
+        hope = HOPE * min(each.size for each in trials)
+        hopeful = [sub.layout for sub, paeth in probes if min(sub.size, paeth.size) < hope]
+        trials += [trial(sample, layout, kinds) for layout in hopeful for kinds in effort.filters]
+    trials.sort(key=lambda each: each.size)
+    # A sample hides the distant repeats that unfiltered rows have most of, so they get a place.
+    plain = next(each for each in trials if each.filters == NONE)
+    finalists = [each for each in trials[: effort.finalists] if each.size < CLOSE * trials[0].size]
+    if all(each.filters == NONE for each in finalists) or effort.finalists == 1:
+        return trials[0]
+    finalists = [plain, *(each for each in finalists if each.filters != NONE)]
+    sample = _sample(indices, FINAL_PIXELS)
+    finals = (trial(sample, each.layout, each.filters, final=True) for each in finalists)
+    return min(finals, key=lambda each: each.size)
+
+
+def _sample(indices: Bytes, pixels: int) -> Bytes:
+    """About this many pixels, in four evenly spread bands of rows."""
+    indices = indices[:, : pixels // 2]
+    height, width = indices.shape
+    band = max(pixels // (4 * width), 4)
     if height <= 4 * band:
-        return rows
+        return np.ascontiguousarray(indices)
     tops = [(height - band) * eighth // 8 for eighth in (1, 3, 5, 7)]
-    return np.concatenate([rows[top : top + band] for top in tops])
+    return np.concatenate([indices[top : top + band] for top in tops])
 
 
-def _compress(rows: Bytes, kind: int, level: int) -> bytearray:
-    lines = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
-    lines[:, 0], lines[:, 1:] = kind, rows
-    if kind == UP:
-        lines[1:, 1:] -= rows[:-1]
-    elif kind == SUB:
-        lines[:, 2:] -= rows[:, :-1]
-    elif kind == PAETH:
-        lines[:1, 2:] -= rows[:1, :-1]  # on the top and left edges, it is the one neighbour
-        lines[1:, 1] -= rows[:-1, 0]
-        step = max(SMALL_BYTES // rows.shape[1], 1)
-        for top in range(1, len(rows), step):
-            lines[top : top + step, 2:] -= _paeth(rows[top - 1 : top + step])
-    return deflate.zlib_compress(lines.data, level)
-
-
-def _paeth(rows: Bytes) -> Bytes:
-    """For all but the first row and column, the neighbour nearest to left + up − corner."""
-    left, up, corner = rows[1:, :-1], rows[:-1, 1:], rows[:-1, :-1]
-    rise, run = up.astype(np.int16) - corner, left.astype(np.int16) - corner
-    to_left, to_up, to_corner = abs(rise), abs(run), abs(rise + run)
-    others = np.where(to_up <= to_corner, up, corner)
-    return np.where((to_left <= to_up) & (to_left <= to_corner), left, others)
+def _translate(indices: Bytes, values: NDArray[np.integer]) -> Bytes:
+    """values[indices], several times as fast as NumPy and without its wide copy."""
+    table = values.astype(np.uint8).tobytes().ljust(256, b"\0")
+    return np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape)

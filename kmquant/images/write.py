@@ -6,18 +6,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from kmquant.formats import check_fits
+from kmquant.images import png
 from kmquant.images.picture import Indexed
 
 if TYPE_CHECKING:
     from PIL import Image
 
 
-def encode(indexed: Indexed, format: str, effort: int = 3) -> bytes:
+def encode(indexed: Indexed, format: str, effort: int = 3, threads: int | None = 1) -> bytes:
     """The bytes of a file. `effort`, 1 to 5, trades time for size and never changes a pixel."""
     frames, height, width = indexed.indices.shape
     transparent = indexed.shows(indexed.palette[:, 3] < 255)
     check_fits(format, width=width, height=height, frames=frames, transparent=transparent)
-    module = "apng" if format == "png" and frames > 1 else format
+    if format == "png" and frames == 1:
+        return png.encode(indexed, effort, threads)
+    module = "apng" if format == "png" else format
     return import_module(f"kmquant.images.{module}").encode(indexed, effort)
 
 

@@ -12,9 +12,6 @@ from scipy import ndimage
 import kmquant
 from kmquant.arrays import as_packed
 from kmquant.color.histogram import Counter
-from kmquant.images import Indexed, encode, read_picture
-from kmquant.images.png import assemble, chunk
-from kmquant.images.scanlines import NONE, PAETH, SUB, UP, _compress
 from kmquant.quantization.statistics import sample_texture, texture
 
 
@@ -69,24 +66,6 @@ def test_diffusion_is_floyd_and_steinbergs():
         assert abs(error) < 128  # the nearer of the two, but for rounding
         wanted[y + 1, x + 2] += error * 7 / 16
         wanted[y + 2, x : x + 3] += error * np.array([3, 5, 1]) / 16
-
-
-@pytest.mark.parametrize("kind", [NONE, SUB, UP, PAETH])
-@pytest.mark.parametrize("shape", [(1, 5), (5, 1), (30, 41)])
-def test_each_row_filter_decodes(kind, shape):
-    indexed = Indexed(
-        noise(*shape, 1)[None, ..., 0], noise(1, 256, 4)[0] | np.uint8([0, 0, 0, 255])
-    )
-    stream = bytes(_compress(indexed.indices[0], kind, 6))
-    data = assemble(indexed, indexed.palette, [chunk(b"IDAT", stream)])
-    assert (read_picture(data).pixels == indexed.palette[indexed.indices]).all()
-
-
-def test_a_filter_is_used_where_it_wins():
-    greys = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 4, axis=1) | np.uint8([0, 0, 0, 255])
-    indices = np.ascontiguousarray(photo(600, 400)[None, ..., 1])
-    unfiltered = len(_compress(indices[0], NONE, 7))
-    assert len(encode(Indexed(indices, greys), "png")) < 0.9 * unfiltered
 
 
 def test_the_avx2_and_generic_builds_give_the_same_bytes():

@@ -3,9 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(wildcard kmquant/kernels/*.py kmquant/kernels/*.pxd)
 
-# make bench IMAGES=path/to/folder, which holds photos/ and, if you like, screens/, icons/, large/
+# make bench IMAGES=FOLDER, which holds photos/ and, if you like, real/, screens/, icons/, large/
+# and clips/. A suite is a script in benchmarks/, and may name rows: SUITES="size:real,few speed".
 IMAGES ?= sample_images
-SUITES ?= kmeans size speed
+SUITES ?= size speed kmeans
 
 .PHONY: setup run test lint bench clean
 
@@ -25,7 +26,8 @@ lint: $(VENV)/.with-lint $(VENV)/.with-test
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m compileall -q kmquant
-	for suite in $(SUITES); do PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python benchmarks/$$suite.py "$(IMAGES)" || exit; done
+	for suite in $(SUITES); do set -- $$(echo $$suite | tr :, '  '); script=$$1; shift; \
+	PATH="$(abspath $(BIN)):$$PATH" python benchmarks/$$script.py "$(IMAGES)" "$$@" || exit; done
 
 clean:
 	rm -rf $(VENV) build dist out *.egg-info kmquant/kernels/*/*.so

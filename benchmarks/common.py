@@ -1,31 +1,54 @@
-"""What the benchmarks share: finding images, scoring, timing, and printing Markdown tables."""
+"""What the benchmarks share: arguments, timing, a cache, and Markdown tables.
+
+Each script takes a folder of images and then the names of the rows or tables wanted, or none
+for all. Slow, repeatable results are cached in $KMQUANT_BENCH_CACHE, by default out/bench.
+"""
 
 import hashlib
 import io
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-CACHE = Path(__file__).parents[1] / "out" / "bench"  # for the peers' slow, repeatable results
+ROOT = Path(__file__).parents[1]
+CACHE = Path(os.environ.get("KMQUANT_BENCH_CACHE", ROOT / "out" / "bench"))
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+KMQUANT = shlex.join([sys.executable, "-m", "kmquant"])
+REAL_KINDS = ("ui", "charts", "art", "cutouts", "sprites")
+
+sys.path.append(str(ROOT / "tests"))  # for `programs`
+
+
+def chosen(names: Iterable[str]) -> list[str]:
+    """Those of `names` that the command line asks for."""
+    names = list(names)
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(names):
+        sys.exit(f"usage: python {sys.argv[0]} FOLDER [{' | '.join(names)}]...")
+    return sys.argv[2:] or names
 
 
 def images(kind: str) -> list[Path]:
-    """The images in one subfolder of the folder named on the command line.
-
-    A folder with no `photos/` is itself taken as the photos.
-    """
-    root = Path(sys.argv[1])
-    folder = root if kind == "photos" and not (root / kind).is_dir() else root / kind
-    return sorted(path for path in folder.glob("*") if path.suffix in (".png", ".jpg"))
+    """The images in FOLDER/kind or FOLDER/real/kind. With no photos/, FOLDER holds the photos."""
+    if kind == "real":
+        return [path for each in REAL_KINDS for path in images(each)]
+    root = Path(sys.argv[1]).resolve()
+    folders = [folder for folder in (root / kind, root / "real" / kind) if folder.is_dir()]
+    if kind == "photos" and not folders:
+        folders = [root]
+    found = (path for folder in folders for path in folder.iterdir())
+    return sorted(path for path in found if path.suffix in (".png", ".jpg"))
 
 
 def rgba(source: Path | bytes) -> np.ndarray:
@@ -33,48 +56,39 @@ def rgba(source: Path | bytes) -> np.ndarray:
     return np.asarray(Image.open(file).convert("RGBA"))
 
 
-def cached(name: str, path: Path, compute):
-    entry = CACHE / f"{name}-{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}.json"
+def cached(name: str, key: Path | bytes, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, as JSON, kept under the name and the content of `key`."""
+    digest = hashlib.sha256(key if isinstance(key, bytes) else key.read_bytes()).hexdigest()
+    entry = CACHE / f"{name}-{digest[:16]}.json"
     if not entry.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        entry.write_text(json.dumps(compute()))
+        draft = entry.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(compute()))
+        draft.replace(entry)
     return json.loads(entry.read_text())
 
 
-def scores(original: np.ndarray, result: np.ndarray) -> tuple[float, float]:
-    """SSIMULACRA2 and Butteraugli's 3-norm. With alpha, the means over black and over white."""
-    from ssimulacra2 import compute_ssimulacra2
-
-    found = []
-    for ground in (0, 255) if original[..., 3].min() < 255 else (0,):
-        with tempfile.TemporaryDirectory() as folder:
-            paths = [f"{folder}/{name}.ppm" for name in "ab"]
-            for path, pixels in zip(paths, (original, result), strict=True):
-                flat = ground + (pixels[..., :3] - float(ground)) * (pixels[..., 3:] / 255)
-                Image.fromarray(flat.round().astype(np.uint8)).save(path)
-            norms = output("butteraugli_main", *paths, "--pnorm", "3")
-            found.append((compute_ssimulacra2(*paths), float(norms.split()[-1])))
-    return tuple(np.mean(found, axis=0).tolist())
-
-
-def output(*command, stdin: bytes | None = None) -> bytes:
+def output(*command: str | Path, stdin: bytes | None = None) -> bytes:
     return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
 
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_mb: float  # of the largest process
+    printed: bytes
 
 
 def cost(command: str) -> Cost:
     """Run a shell command in a new, empty folder."""
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
         # Through GNU time, as a child of ours would report our own peak memory as its floor.
-        timed = ["time", "-f%M", "-o", f"{folder}/.peak", "sh", "-c", command]
-        subprocess.run(timed, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        timed = ["time", "-f%U %S %M", "-o", ".cost", "sh", "-c", command]
+        start = time.perf_counter()
+        printed = subprocess.run(timed, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
         seconds = time.perf_counter() - start
-        return Cost(seconds, int(Path(folder, ".peak").read_text()) / 1024)
+        user, system, kibibytes = map(float, Path(folder, ".cost").read_text().split())
+    return Cost(seconds, user + system, kibibytes * 1024 / 1e6, printed)
 
 
 def race(ours: str, theirs: str, rounds: int) -> tuple[float, float, float]:
@@ -84,7 +98,7 @@ def race(ours: str, theirs: str, rounds: int) -> tuple[float, float, float]:
     return mine, peer, statistics.median(b / a for a, b in pairs)
 
 
-def geomean(values) -> float:
+def geomean(values: Iterable[float]) -> float:
     return statistics.geometric_mean(values)
 
 
@@ -94,11 +108,9 @@ def header(*names: str) -> None:
     print("|" + "---|" * len(names))
 
 
-def row(*cells) -> None:
+def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def pool():
-    from concurrent.futures import ProcessPoolExecutor
-
-    return ProcessPoolExecutor(os.cpu_count())
+def pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(CORES)

@@ -1,7 +1,4 @@
-"""The error and speed of `classic=True` beside scikit-learn, faiss and Pillow.
-
-python benchmarks/kmeans.py FOLDER
-"""
+"""The error and speed of `classic=True` beside scikit-learn, faiss and Pillow."""
 
 import statistics
 import sys
@@ -10,7 +7,7 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-from common import cached, geomean, header, images, rgba, row
+from common import cached, chosen, geomean, header, images, rgba, row
 from PIL import Image
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin_min
@@ -74,11 +71,12 @@ def trial(path: Path, k: int) -> np.ndarray:
 
 
 def main() -> None:
+    ks = [int(name[1:]) for name in chosen(f"k{k}" for k in STRIDES)]
     paths = sorted({*Path(sys.argv[1]).glob("bird*.png"), *images("photos")})
     by_kmquant(rgba(paths[0]), 2)  # loads the library
     header("k", "Images", "Method", "MSE ratio", "Worst", "Median ms", "Faster than one run")
-    for k, stride in STRIDES.items():
-        found = np.array([trial(path, k) for path in paths[::stride]])
+    for k in ks:
+        found = np.array([trial(path, k) for path in paths[:: STRIDES[k]]])
         for name, (ratios, seconds) in zip(METHODS, found.transpose(1, 2, 0), strict=True):
             speed = statistics.median(found[:, 1, 1] / seconds)
             row(

@@ -1,18 +1,14 @@
-"""Palettes of 8 colours from kmquant, Pylette and Color Thief: time, and how good they are.
-
-python benchmarks/palettes.py IMAGE_FOLDER LARGE_JPEG
-"""
+"""Palettes of 8 colours from kmquant, Pylette and Color Thief: time, and how good they are."""
 
 import json
-import resource
+import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from common import chosen, cost, header, images, row
 from PIL import Image
 
 from kmquant.color.spaces import to_oklab
@@ -39,28 +35,15 @@ with multiprocessing.get_context("fork").Pool() as pool:
 TOOLS = {
     "kmquant": [sys.executable, "-m", "kmquant", "palette", "--each", "--json", f"-k{K}"],
     "Pylette": [sys.executable, "-c", PYLETTE],
-    "Color Thief": [sys.executable, "-c", COLOR_THIEF],
+    "ColorThief": [sys.executable, "-c", COLOR_THIEF],
 }
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def race(paths: list[Path]) -> dict[str, tuple[float, float, str]]:
-    """Each tool's median seconds, its median CPU seconds, and what it printed."""
-    runs: dict[str, list[tuple[float, float]]] = {name: [] for name in TOOLS}
-    printed = {}
-    for _ in range(ROUNDS):
-        for name, command in TOOLS.items():
-            start, cpu = time.perf_counter(), cpu_seconds()
-            printed[name] = subprocess.check_output([*command, *paths], text=True)
-            runs[name].append((time.perf_counter() - start, cpu_seconds() - cpu))
-    return {
-        name: (*map(statistics.median, zip(*runs[name], strict=True)), printed[name])
-        for name in TOOLS
-    }
+def measure(tool: str, paths: list[Path]) -> tuple[float, float, str]:
+    """Its median seconds, its median CPU seconds, and what it printed."""
+    runs = [cost(shlex.join([*TOOLS[tool], *map(str, paths)])) for _ in range(ROUNDS)]
+    seconds, cpu_seconds, _, printed = zip(*runs, strict=True)
+    return statistics.median(seconds), statistics.median(cpu_seconds), printed[0].decode()
 
 
 def quality(path: Path, line: str) -> tuple[float, float, float]:
@@ -76,24 +59,23 @@ def quality(path: Path, line: str) -> tuple[float, float, float]:
     return min(gaps, default=0), errors.mean(), np.quantile(errors, 0.99)
 
 
-def main(folder: str, large: str) -> None:
-    paths = sorted(path for path in Path(folder).iterdir() if path.suffix in (".png", ".jpg"))
+def main() -> None:
+    tools, paths = chosen(TOOLS), images("photos")
+    large = (images("large") or paths)[-1]
+    header(
+        *("Tool", "Start-up", f"{len(paths)} images", "Their CPU time", "Large image"),
+        *("Closest swatches", "Mean error", "99th percentile"),
+    )
     with tempfile.TemporaryDirectory() as scratch:
         tiny = Path(scratch, "tiny.png")
         Image.linear_gradient("L").resize((16, 16)).convert("RGB").save(tiny)
-        start_up = race([tiny])
-    batch, single = race(paths), race([Path(large)])
-    print(f"| Tool | Start-up | {len(paths)} images | Their CPU time | Large JPEG ", end="")
-    print("| Closest swatches | Mean error | 99th percentile |\n|---" + "|---:" * 7 + "|")
-    for name in TOOLS:
-        seconds, cpu, printed = batch[name]
-        scores = [quality(*pair) for pair in zip(paths, printed.splitlines(), strict=True)]
-        cells = [f"{value:.2f} s" for value in (start_up[name][0], seconds, cpu, single[name][0])]
-        cells += [f"{score:.1f}" for score in np.mean(scores, axis=0)]
-        print(f"| {name} | {' | '.join(cells)} |")
+        for tool in tools:
+            seconds, cpu_seconds, printed = measure(tool, paths)
+            times = measure(tool, [tiny])[0], seconds, cpu_seconds, measure(tool, [large])[0]
+            scores = [quality(*pair) for pair in zip(paths, printed.splitlines(), strict=True)]
+            means = (f"{score:.1f}" for score in np.mean(scores, axis=0))
+            row(tool, *(f"{value:.2f} s" for value in times), *means)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main()

@@ -6,8 +6,8 @@ from random import Random
 import numpy as np
 
 from kmquant.arrays import Floats
-from kmquant.cluster.kmeans import Run, Settings, lloyd, principal_splits
-from kmquant.cluster.points import Points
+from kmquant.cluster.kmeans import Run, Settings, lloyd, principal_splits, split_worst
+from kmquant.cluster.points import Assignment, Points
 from kmquant.cluster.ward import merge
 
 BINS_PER_CENTER, MIN_BINS = 96, 2048
@@ -22,29 +22,42 @@ NEGLIGIBLE = 1e-4  # of the first distortion: falls below this make no knee
 
 
 def sweep(points: Points, ks: Sequence[int], pinned: Floats, larger: Sequence[int] = ()) -> Floats:
-    """The distortion at each of some rising ks and then of `larger` ones. It never rises."""
-    curves = [_sweep_down(points, part, pinned) for part in (ks, larger)]
-    return np.minimum.accumulate(np.concatenate(curves))
+    """The distortion at each of some rising ks, and then at `larger` ones, which change no other.
+
+    `pinned` centres count in k. The curve never rises: a k that did worse than the one before is
+    fitted again by splitting that one's clusters, which can only lower its distortion.
+    """
+    settings = Settings(TOL, len(pinned))
+    fits = [fit for part in (ks, larger) for fit in _merge_down(points, part, pinned, settings)]
+    for index, k in enumerate([*ks, *larger][1:], 1):
+        bins, before = fits[index - 1]
+        if fits[index][1].distortion > before.distortion:
+            split = bins.assign(split_worst(bins, before, k, len(pinned), Random(0)))
+            after = lloyd(bins, Run(split), PASSES, settings).assignment
+            # With nothing left to split, only rounding differs: the spare centres go unused.
+            fits[index] = bins, after if after.distortion < before.distortion else before
+    return np.array([assignment.distortion for _, assignment in fits])
 
 
-def _sweep_down(points: Points, ks: Sequence[int], pinned: Floats) -> list[float]:
-    """`pinned` centres count in k.
+def _merge_down(
+    points: Points, ks: Sequence[int], pinned: Floats, settings: Settings
+) -> list[tuple[Points, Assignment]]:
+    """A fit at each of some rising ks, with the bins that it was made on.
 
     Only the largest k starts from nothing. Each smaller one merges the clusters of the one
     before, which keeps small distinct clusters that a sweep by splits would find late.
     """
-    settings = Settings(TOL, len(pinned))
-    distortions = []
-    assignment = None
+    fits: list[tuple[Points, Assignment]] = []
     for k in reversed(ks):
         points = points.coarsen(max(BINS_PER_CENTER * k, MIN_BINS))
-        if assignment is None:
-            centers = principal_splits(points, pinned, k, Random(0))
+        if fits:
+            _, last = fits[-1]
+            centers, _ = merge(last.centers, last.masses, k, len(pinned))
         else:
-            centers, _ = merge(assignment.centers, assignment.masses, k, len(pinned))
-        assignment = lloyd(points, Run(points.assign(centers)), PASSES, settings).assignment
-        distortions.append(assignment.distortion)
-    return distortions[::-1]
+            centers = principal_splits(points, pinned, k, Random(0))
+        run = lloyd(points, Run(points.assign(centers)), PASSES, settings)
+        fits.append((points, run.assignment))
+    return fits[::-1]
 
 
 def find_knee(distortions: Floats) -> int | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from random import Random
 from typing import Literal, NamedTuple
 
@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmquant.arrays import Floats, squared_distances
-from kmquant.cluster.fit import Fit, as_points, as_weights
-from kmquant.cluster.points import CURVE_DIMS, Assignment, Points, nearest
+from kmquant.cluster.fit import Fit, Problem, as_points
+from kmquant.cluster.points import CURVE_DIMS, Assignment, Points
 from kmquant.errors import OptionError
 from kmquant.kernels import centers as kernel
-from kmquant.options import Options, check_count
+from kmquant.options import Options, Progress, check_count
 
-Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
 Seeding = Callable[[Points, Floats, int, Random], Floats]
 
 MIN_BINS = 1024
@@ -71,7 +70,7 @@ class Run:
 
     def advance(self, assignment: Assignment) -> None:
         self.assignment = assignment
-        self.history.append(min([assignment.distortion, *self.history[-1:]]))
+        self.history.append(assignment.distortion)
         self.trail.append(assignment.centers)
 
 
@@ -94,7 +93,8 @@ def kmeans(
     centres there is one run of textbook passes and nothing else.
     """
     data = as_points(points)
-    masses = as_weights(weights, len(data))
+    start = None if isinstance(init, str) else as_points(init, "init", data.shape[1])
+    problem = Problem(data, weights, start)
     check_count("k", k)
     options = Options(
         init=init if isinstance(init, str) else "auto",
@@ -105,20 +105,17 @@ def kmeans(
         seed=seed,
         effort=effort,
     )
-    k, max_iter = int(k), options.max_iter
-    search = Search.thorough(k, options.effort)
-    counted = masses > 0
-    tiled = Points.of(data, masses) if counted.all() else Points.of(data[counted], masses[counted])
-    if isinstance(init, str):
-        fit = find_clusters(tiled, k, options, search)
-    else:
-        start = as_points(init, "init", data.shape[1])
-        if len(start) != k:
-            raise OptionError(f"init has {len(start)} centres, but k is {k}")
+    search = Search.thorough(int(k), options.effort)
+    tiled = Points.of(problem.points, problem.weights)
+    if start is None:
+        fit = find_clusters(tiled, min(int(k), len(tiled)), options, search)
+    elif len(start) == k:
         settings = _settings(options, search, 0)._replace(overrelax=False)
-        run = lloyd(tiled, Run(tiled.assign(start)), max_iter, settings)
-        fit = _as_fit(tiled, [run], run)
-    return fit if counted.all() else replace(fit, labels=nearest(data, fit.centers))
+        run = lloyd(tiled, Run(tiled.assign(start * problem.scale)), options.max_iter, settings)
+        fit = _as_fit(tiled, run, [run.history], 0)
+    else:
+        raise OptionError(f"init has {len(start)} centres, but k is {k}")
+    return problem.answer(fit, k)
 
 
 def find_clusters(
@@ -144,7 +141,7 @@ def find_clusters(
         auto = kmeans_plus_plus if number % 2 and k <= 32 else principal_splits
         seeding = SEEDINGS.get(options.init, auto)
         if number:  # as many as the first run found to be enough
-            centers = seeding(stage, given, len(runs[0].trail[0]) if target else k, rng)
+            centers = seeding(stage, given, len(first.trail[0]) if target else k, rng)
         elif seeding is principal_splits:
             centers = principal_splits(stage, given, k, rng, search.min_centers, target)
         else:
@@ -156,16 +153,19 @@ def find_clusters(
     while True:
         middle = points.coarsen(MIDDLE_BINS * bins)
         coarse = middle.coarsen(bins)
-        runs = [start(coarse, 0)]
-        if coarse is points or coarse.scatter < MAX_SCATTER * runs[0].history[-1]:
+        best = first = start(coarse, 0)
+        if coarse is points or coarse.scatter < MAX_SCATTER * first.history[-1]:
             break
         bins *= 4
+    histories, winner = [first.history], 0
     for number in range(1, restarts):
         if progress:
             progress("restarts", number, restarts)
-        runs.append(start(coarse, number))
+        run = start(coarse, number)
+        histories.append(run.history)
+        if run.history[-1] < best.history[-1]:
+            best, winner = run, number
 
-    best = min(runs, key=lambda run: run.history[-1])
     if staged:
         spare = (options.max_iter - len(best.history)) // 2
         relocate(coarse, best, min(search.relocations, spare), settings, rng)
@@ -174,7 +174,7 @@ def find_clusters(
             best.assignment = stage.assign(best.assignment.centers)
             spare = options.max_iter - len(best.history)
             lloyd(stage, best, spare if stage is points else spare // 2, settings)
-    return _as_fit(points, runs, best)
+    return _as_fit(points, best, histories, winner)
 
 
 def _settings(options: Options, search: Search, pinned: int) -> Settings:
@@ -182,15 +182,9 @@ def _settings(options: Options, search: Search, pinned: int) -> Settings:
     return Settings(tol, pinned, drop_empty=options.empty == "drop")
 
 
-def _as_fit(points: Points, runs: list[Run], best: Run) -> Fit:
-    return Fit(
-        best.assignment.centers,
-        points.restore(best.assignment.labels),
-        [run.history for run in runs],
-        runs.index(best),
-        best.stop_reason,
-        best.trail,
-    )
+def _as_fit(points: Points, run: Run, histories: list[list[float]], winner: int) -> Fit:
+    labels = points.restore(run.assignment.labels)
+    return Fit(run.assignment.centers, labels, histories, winner, run.stop_reason, run.trail)
 
 
 # Seeding. Each method adds to the centres it is given until there are k, or fewer if the points
@@ -238,10 +232,13 @@ def split_worst(
     count, dims = assignment.centers.shape
     rows = np.empty((len(points), 1 + dims))
     rows[:, 0], rows[:, 1:] = points.weights, points.coords.T
-    if count > 1:
-        rows = rows.take(np.argsort(assignment.labels, kind="stable"), axis=0)
-    ends = np.cumsum(np.bincount(assignment.labels, minlength=k))
-    bounds = np.column_stack([np.append(0, ends[:-1]), ends])
+    bounds = np.zeros((k, 2), np.intp)
+    bounds[0, 1] = len(points)
+    if count > 1:  # grouped by cluster; narrow labels get a radix sort
+        labels = assignment.labels.astype(np.min_scalar_type(count))
+        rows = rows.take(np.argsort(labels, kind="stable"), axis=0)
+        bounds[:count, 1] = np.bincount(labels, minlength=count).cumsum()
+        bounds[1:count, 0] = bounds[: count - 1, 1]
     centers = np.frombuffer(rng.randbytes(2 * k * dims), "<i2").reshape(k, dims) + 0.5
     centers[:count] = assignment.centers
     error = (target - points.scatter) * points.mass
@@ -260,15 +257,18 @@ def _sample(
     """Draw points with odds of weight × odds_of(squared distance from the nearest centre)."""
 
     def draw(odds: Floats, count: int) -> Floats:
-        total = np.cumsum(odds)
+        total = odds.cumsum()
         marks = [(1 - rng.random()) * total[-1] for _ in range(count)]
-        return points.coords[:, np.searchsorted(total, marks)].T
+        return points.coords.take(total.searchsorted(marks), axis=1).T
 
     centers = list(given if len(given) else draw(points.weights, 1))
-    least = squared_distances(np.array(centers), points.coords.T).min(axis=0)
+    least = np.full(len(points), np.inf)
+    for center in centers:
+        kernel.add_center(points.coords, center[None], least, least[None])
     while len(centers) < k and least.any():
         candidates = draw(points.weights * odds_of(least), trials)
-        outcomes = np.minimum(squared_distances(candidates, points.coords.T), least)
+        outcomes = np.empty((trials, len(points)))
+        kernel.add_center(points.coords, candidates, least, outcomes)
         best = (outcomes * points.weights).sum(axis=1).argmin()
         centers.append(candidates[best])
         least = outcomes[best]
@@ -281,42 +281,40 @@ def _sample(
 def lloyd(points: Points, run: Run, passes: int, settings: Settings) -> Run:
     """Carry a run on for at most `passes` more passes. A step that would raise J is not taken."""
     run.stop_reason = "max_iter"
+    overrelax = settings.overrelax and passes > 1
     for _ in range(passes):
         before = run.assignment
-        steps = before.steps()
-        steps[: settings.pinned] = 0
-        # A plain step is sure to lower J by this much.
-        sure_fall = float((before.masses * np.square(steps).sum(axis=1)).sum()) / points.mass
+        steps = np.zeros(before.centers.shape)
+        sure_fall, empty = kernel.mean_steps(before.totals, settings.pinned, steps)
+        sure_fall /= points.mass  # a plain step lowers J by this much at least
         settling = sure_fall <= settings.tol * before.distortion / 4
-        after = before
-        if settings.overrelax and not settling and passes > 1:
-            after = _move(points, before, OVERRELAXATION * steps, settings)
-        if after.distortion >= before.distortion:
-            after = _move(points, before, steps, settings)
+        for factor in (OVERRELAXATION, 1) if overrelax and not settling else (1,):
+            centers = before.centers + factor * steps
+            after = points.assign(
+                _reseeded(points, before, centers, settings) if empty else centers
+            )
+            if after.distortion < before.distortion:
+                break
         if after.distortion > before.distortion:  # only by rounding
             after = before
         run.advance(after)
 
-        if not after.masses[settings.pinned :].all() and after.distortion < before.distortion:
-            continue  # an empty cluster is still to be dealt with
         fall = before.distortion - after.distortion
-        if max(sure_fall, fall) <= CONVERGED * after.distortion:
-            run.stop_reason = "converged"
-            break
-        if fall < settings.tol * before.distortion and (settling or not settings.overrelax):
-            run.stop_reason = "tol"
+        converged = max(sure_fall, fall) <= CONVERGED * after.distortion
+        slow = fall < settings.tol * before.distortion and (settling or not settings.overrelax)
+        # While J falls, an empty cluster is still to be dealt with.
+        if (converged or slow) and (not fall or after.masses[settings.pinned :].all()):
+            run.stop_reason = "converged" if converged else "tol"
             break
     return run
 
 
-def _move(points: Points, before: Assignment, steps: Floats, settings: Settings) -> Assignment:
-    centers = before.centers + steps
+def _reseeded(points: Points, before: Assignment, centers: Floats, settings: Settings) -> Floats:
+    """The centres, with those of empty clusters moved to the worst served points, or dropped."""
     used = before.masses > 0
     used[: settings.pinned] = True
-    if not used.all():
-        missing = 0 if settings.drop_empty else (~used).sum()
-        centers = np.concatenate([centers[used], _worst_points(points, before, missing)])
-    return points.assign(centers)
+    missing = 0 if settings.drop_empty else (~used).sum()
+    return np.concatenate([centers[used], _worst_points(points, before, missing)])
 
 
 def _worst_points(points: Points, assignment: Assignment, count: int) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kmquant.arrays import Bytes, Floats
 from kmquant.cluster.fit import as_points
@@ -13,7 +13,10 @@ from kmquant.errors import OptionError
 from kmquant.options import check_count
 
 VARIANCE = 0.99
-BLOCK = 1 << 19  # numbers held as floats at a time
+BLOCK = 1 << 17  # numbers held as floats at a time
+NARROW = 16  # NumPy sums fewer columns than this much faster if each is contiguous
+ILL_CONDITIONED = 1e-8  # a scatter matrix loses half the digits of variances this far below its top
+EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,13 +56,28 @@ def pca(
     variance, which suits dimensions in different units.
     """
     data = as_points(points)
-    found = Decomposition(data, standardize)
+    data = np.array(data, order="F" if data.shape[1] < NARROW else "C")
+    mean, _ = _moments(data, standardize=False)
+    data -= mean
+    # Squares of tiny numbers would vanish, so all are brought to about 1 first.
+    reach = np.maximum(data.max(axis=0), -data.min(axis=0))
+    scale, unit = np.ones(len(mean)), 1.0 if standardize else float(reach.max()) or 1.0
+    if standardize:
+        scale = np.where(reach, reach, 1)
+        scale *= _moments(data / scale, standardize)[1]
+    data /= scale * unit
+
+    found = Decomposition(data, standardize=False)
     count = found.count(components, variance)
+    axes, variances = found.axes(count), found.variances[:count]
+    if variances[-1] < ILL_CONDITIONED * variances[0]:  # as beside a far outlier
+        _, lengths, axes = np.linalg.svd(data, full_matrices=False)
+        lengths[lengths < lengths[0] * min(data.shape) * EPSILON] = 0
+        axes, variances = axes[:count], lengths[:count] ** 2 / (len(data) - 1)
     # For few points the axes are blends of them: QR scales those, and replaces any that vanish.
-    axes = np.linalg.qr(found.axes(count).T)[0].T
+    axes = np.linalg.qr(axes.T)[0].T
     axes *= np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
-    mean, scale = _moments(data, standardize)
-    return PCA(mean, scale, axes, found.variances[:count], float(found.retained[count - 1]))
+    return PCA(mean, scale, axes, variances * unit * unit, float(found.retained[count - 1]))
 
 
 def check_request(components: int | None, variance: float | None) -> None:
@@ -81,12 +99,14 @@ class Decomposition:
     def __init__(self, samples: Floats | Bytes, standardize: bool) -> None:
         self._samples, self.standardize = samples, standardize
         self._wide = samples.shape[1] > len(samples)
+        self._step = max(BLOCK // min(samples.shape), 512)
+        self._moments = None if self._wide else _moments(samples, standardize)
         scatter = np.zeros((min(samples.shape),) * 2)
         for _, block, _, _ in self._blocks():
             scatter += block @ block.T if self._wide else block.T @ block
         values, vectors = np.linalg.eigh(scatter)
         values = values[::-1]
-        values[values < values[0] * len(values) * np.finfo(float).eps] = 0  # only rounding
+        values[values < values[0] * len(values) * EPSILON] = 0  # only rounding
         self._vectors = np.ascontiguousarray(vectors.T[::-1])
         self.variances: Floats = values / max(len(samples) - 1, 1)
         totals = np.cumsum(values)
@@ -106,32 +126,44 @@ class Decomposition:
             )
         return components
 
-    def axes(self, count: int, columns: "slice | np.ndarray" = slice(None)) -> Floats:
-        """Some columns of the leading axes, whose lengths and signs are arbitrary."""
+    def axes(self, count: int, columns: NDArray[np.intp] | None = None) -> Floats:
+        """The leading axes or some columns of them. Their lengths and signs are arbitrary."""
+        kept = self._vectors[:count]
+        if columns is None:
+            columns = np.arange(self._samples.shape[1])
         if not self._wide:
-            return self._vectors[:count, columns]
-        samples = self._samples[:, columns]
-        mean, scale = _moments(samples, self.standardize)
-        blends: Floats = self._vectors[:count] @ ((samples - mean) / scale)
-        return blends
+            return kept[:, columns]
+        blends = []
+        for some in np.array_split(columns, len(columns) // self._step + 1):
+            samples = self._samples.take(some, axis=1)
+            mean, scale = _moments(samples, self.standardize)
+            blends.append(kept @ ((samples - mean) / scale))
+        return np.hstack(blends)
 
     def restore(self, count: int) -> Iterator[tuple[tuple[slice, slice], Floats]]:
-        """Each part of the samples as the leading components give it back."""
+        """Each part of the samples as the leading components give it back.
+
+        The caller may overwrite a part of the samples once it has been given.
+        """
         kept = self._vectors[:count]
         for part, block, mean, scale in self._blocks():
             block = kept.T @ (kept @ block) if self._wide else block @ kept.T @ kept
-            yield part, block * scale + mean
+            if self.standardize:
+                block *= scale
+            block += mean
+            yield part, block
 
     def _blocks(self) -> Iterator[tuple[tuple[slice, slice], Floats, Floats, Floats]]:
         """Slices across the longer side: where each lies, its centred values, mean and scale."""
-        samples = self._samples
-        step = max(BLOCK // min(samples.shape), 1024)
-        shared = None if self._wide else _moments(samples, self.standardize)
+        samples, step = self._samples, self._step
         for start in range(0, max(samples.shape), step):
             span = slice(start, start + step)
             part = (slice(None), span) if self._wide else (span, slice(None))
-            mean, scale = shared or _moments(samples[part], self.standardize)
-            yield part, (samples[part] - mean) / scale, mean, scale
+            mean, scale = self._moments or _moments(samples[part], self.standardize)
+            block = samples[part] - mean
+            if self.standardize:
+                block /= scale
+            yield part, block, mean, scale
 
 
 def _moments(samples: Floats | Bytes, standardize: bool) -> tuple[Floats, Floats]:

@@ -11,6 +11,10 @@ from kmquant.kernels import centers as kernel
 
 CURVE_DIMS = 4  # the Z-order curve follows at most this many of the widest dimensions
 CURVE_BITS = 32
+OUTLIER_SAMPLE, OUTLIERS = 256, 8  # so many at each end of a sample are outliers,
+OUTLIER_SPAN = 128  # if all points span this many times as far as the rest
+# J on bins is an upper bound on J of their points. Rounded up by this, it is one in floats too.
+MARGIN = 1e-7
 
 
 class Assignment(NamedTuple):
@@ -18,14 +22,16 @@ class Assignment(NamedTuple):
 
     centers: Floats  # k × D
     labels: Labels  # in the points' internal order; see Points.restore
-    masses: Floats  # each cluster's weight
-    errors: Floats  # each cluster's weighted sum of squared distances
-    offsets: Floats  # k × D: each cluster's weighted sum of offsets from its centre
+    totals: Floats  # for each cluster: weight, squared error, D weighted offsets from its centre
     distortion: float  # J: the weighted mean squared distance
 
-    def steps(self) -> Floats:
-        """The way from each centre to its points' mean; nothing for an empty cluster."""
-        return self.offsets / np.where(self.masses > 0, self.masses, 1)[:, None]
+    @property
+    def masses(self) -> Floats:
+        return self.totals[:, 0]
+
+    @property
+    def errors(self) -> Floats:
+        return self.totals[:, 1]
 
 
 class Points:
@@ -39,8 +45,9 @@ class Points:
         coords: Floats,
         weights: Floats,
         codes: NDArray[np.uint32],
-        order: NDArray[np.intp],
+        order: NDArray[np.integer],
         scatter: float = 0.0,
+        round_up: float = 1.0,
     ) -> None:
         self.coords = coords  # D × N
         self.weights = weights
@@ -48,22 +55,18 @@ class Points:
         self.scatter = scatter  # for bins: the distortion inside them, which no centre removes
         self._codes = codes
         self._order = order
-        starts = np.arange(0, len(weights), kernel.TILE_SIZE)
-        low = np.minimum.reduceat(coords, starts, axis=1).T
-        high = np.maximum.reduceat(coords, starts, axis=1).T
-        middle = (low + high) / 2
-        half_width = np.maximum(high - middle, middle - low)
-        self._boxes = np.ascontiguousarray(np.stack([middle, half_width], axis=1))
+        self._round_up = round_up
+        self._boxes = np.empty((-(-len(weights) // kernel.TILE_SIZE), 2, len(coords)))
+        kernel.tile_boxes(coords, self._boxes)
 
     @classmethod
     def of(cls, points: Floats, weights: Floats | None = None) -> Self:
         """From N × D finite points."""
-        coords = np.ascontiguousarray(points.T)
-        keys = _z_codes(coords).astype(np.uint64) << np.uint64(32)
-        keys |= np.arange(len(points), dtype=np.uint64)
-        keys.sort()  # much faster than argsort, and the same on every machine
-        order = keys.astype(np.uint32).astype(np.intp)
-        codes = (keys >> np.uint64(32)).astype(np.uint32)
+        coords = np.ascontiguousarray(points.T, np.float64)
+        keys = np.empty((len(points), 2), "<u4")
+        keys[:, 0], keys[:, 1] = np.arange(len(points), dtype=np.uint32), _z_codes(coords)
+        keys.view("<u8").sort(axis=0)  # much faster than argsort, and the same on every machine
+        order, codes = keys.T
         weights = np.ones(len(points)) if weights is None else weights.take(order)
         return cls(coords.take(order, axis=1), weights, codes, order)
 
@@ -79,14 +82,18 @@ class Points:
     def assign(self, centers: Floats) -> Assignment:
         labels = np.empty(len(self), np.int32)
         totals = np.zeros((len(centers), 2 + centers.shape[1]))
-        kernel.assign(self.coords, self.weights, self._boxes, centers.T.copy(), labels, totals)
-        distortion = float(totals[:, 1].sum()) / self.mass + self.scatter
-        return Assignment(centers, labels, totals[:, 0], totals[:, 1], totals[:, 2:], distortion)
+        error = kernel.assign(
+            self.coords, self.weights, self._boxes, centers.T.copy(), labels, totals
+        )
+        distortion = (error / self.mass + self.scatter) * self._round_up
+        return Assignment(centers, labels, totals, distortion)
 
     def errors(self, assignment: Assignment) -> Floats:
         """Each point's weighted squared distance from its centre."""
-        offsets = self.coords - assignment.centers.T.take(assignment.labels, axis=1)
-        errors: Floats = self.weights * np.square(offsets, out=offsets).sum(axis=0)
+        errors = np.zeros(len(self))
+        for row, centers in zip(self.coords, assignment.centers.T, strict=True):
+            errors += np.square(row - centers.take(assignment.labels))
+        errors *= self.weights
         return errors
 
     def moved(self, offsets: Floats) -> "Points":
@@ -103,19 +110,20 @@ class Points:
             return self
         jumps = self._codes[1:] ^ self._codes[:-1]
         cell = int(np.partition(jumps, -size // 2)[-size // 2]).bit_length()
-        cuts = np.append(True, jumps > (1 << cell) - 1)
+        cuts = np.ones(len(self), bool)
+        np.greater(jumps, (1 << cell) - 1, out=cuts[1:])
         shares = np.arange(size // 2) * (self.mass / (size // 2))
         cuts[np.searchsorted(np.cumsum(self.weights), shares)] = True
         starts = np.flatnonzero(cuts)
 
-        origin = self.coords[:, :1]  # sums of squares cancel badly far from the origin
-        offsets = self.coords - origin
-        weighted = offsets * self.weights
         weights = np.add.reduceat(self.weights, starts)
-        means = np.add.reduceat(weighted, starts, axis=1) / weights
-        scatter = np.multiply(weighted, offsets, out=offsets).sum() - (means**2 * weights).sum()
-        scatter = self.scatter + max(float(scatter), 0.0) / self.mass
-        return Points(means + origin, weights, self._codes[starts], starts, scatter)
+        means = np.empty((len(self.coords), len(starts)))
+        error, rounding = kernel.bin_means(self.coords, self.weights, starts, weights, means)
+        # A mean that is off by e adds at most 2·e·d ≤ MARGIN·d² + e²/MARGIN at a distance d.
+        scatter = self.scatter + (error + rounding / MARGIN) / self.mass
+        return Points(
+            means, weights, self._codes[starts], starts, scatter, self._round_up * (1 + MARGIN)
+        )
 
 
 def nearest(points: Floats, centers: Floats) -> Labels:
@@ -125,16 +133,27 @@ def nearest(points: Floats, centers: Floats) -> Labels:
 
 
 def _z_codes(coords: Floats) -> NDArray[np.uint32]:
-    low = coords.min(axis=1)
-    spans = coords.max(axis=1) - low
+    low, spans = _grid(coords)
     widest = np.argsort(-spans, kind="stable")[:CURVE_DIMS]
     spread = _spread_bits(len(widest))
     scale = (len(spread) - 1) / max(spans.max(), 1e-300)
     codes = np.zeros(coords.shape[1], np.uint32)
     for d in widest:
-        codes <<= 1
-        codes |= spread.take(((coords[d] - low[d]) * scale).astype(np.intp))
+        kernel.interleave(coords[d], low[d], scale, spread, codes)
     return codes
+
+
+def _grid(coords: Floats) -> tuple[Floats, Floats]:
+    """The corner and sides of the curve's box. Outliers are left out, or the rest share a cell."""
+    low = coords.min(axis=1)
+    spans = coords.max(axis=1) - low
+    if step := coords.shape[1] // OUTLIER_SAMPLE:
+        sample = np.sort(coords[:, ::step][:, :OUTLIER_SAMPLE])
+        inner_low, inner_high = sample[:, OUTLIERS], sample[:, -1 - OUTLIERS]
+        inner = inner_high - inner_low
+        if 0 < OUTLIER_SPAN * inner.max() < spans.max():
+            return inner_low - inner, 3 * inner
+    return low, spans
 
 
 @cache

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmquant.arrays import Floats, Labels
-from kmquant.cluster.fit import Fit, as_points, as_weights
-from kmquant.cluster.points import Points, nearest
+from kmquant.cluster.fit import Fit, Problem, as_points
+from kmquant.cluster.points import Points
 from kmquant.kernels import merging
 from kmquant.options import check_count
 
@@ -19,17 +19,12 @@ def hierarchical(points: ArrayLike, k: int, *, weights: ArrayLike | None = None)
     Takes time in N² and memory in N. Unlike after k-means, a point's own centre need not be
     its nearest, so `predict` may differ from `labels`.
     """
-    data = as_points(points)
-    masses = as_weights(weights, len(data))
+    problem = Problem(as_points(points), weights)
     check_count("k", k)
-    counted = masses > 0
-    centers, merged = merge(data[counted], masses[counted], k)
-    labels = np.empty(len(data), np.int32)
-    labels[counted] = merged
-    if not counted.all():
-        labels[~counted] = nearest(data[~counted], centers)
-    errors = np.square(data - centers[labels]).sum(axis=1)
-    return _as_fit(centers, labels, float(np.average(errors, weights=masses)))
+    centers, labels = merge(problem.points, problem.weights, k)
+    errors = np.square(problem.points - centers[labels]).sum(axis=1)
+    distortion = float(np.average(errors, weights=problem.weights))
+    return problem.answer(_as_fit(centers, labels, distortion), k)
 
 
 def merge_bins(points: Points, k: int, pinned: Floats) -> Fit:

@@ -2,7 +2,6 @@
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import sqrt
 
 TILE = cython.declare(cython.int, 64)  # points that share one list of candidate centres
 TILE_SIZE = TILE
@@ -15,8 +14,8 @@ def assign(
     centers: cython.const[cython.double][:, ::1],
     labels: cython.int[::1],
     totals: cython.double[:, ::1],
-) -> None:
-    """Label each point with its nearest centre, the first of equals, and total each cluster.
+) -> float:
+    """Label each point with its nearest centre, the first of equals. Returns the squared error.
 
     A tile's bounding box rules out most centres at once: the filtering test of Kanungo et al.,
     "An efficient k-means clustering algorithm" (2002). The result is exact in any point order.
@@ -32,10 +31,12 @@ def assign(
     bests = cython.declare(cython.double[256])
     best: cython.p_double = bests
     better: cython.p_double = best + 128
-    first = cython.declare(cython.double[256])  # the tile's first four coordinates
-    rest = cython.declare(cython.double[64])  # and its squared distances in any others
-    center = cython.declare(cython.double[4], [0, 0, 0, 0])
-    row: cython.p_const_double
+    groups: cython.Py_ssize_t = (dims + 3) // 4  # of four dimensions, the last padded with zeros
+    padded: cython.double[::1] = np.zeros(4 * groups * TILE)
+    points: cython.p_double = cython.address(padded[0])  # one tile, a row for each dimension
+    rest = cython.declare(cython.double[64])  # its squared distances in all groups but the first
+    center = cython.declare(cython.double[4])
+    group: cython.Py_ssize_t
     total: cython.p_double
     tile: cython.Py_ssize_t
     start: cython.Py_ssize_t
@@ -45,29 +46,29 @@ def assign(
     c: cython.int
     label: cython.int
     value: cython.double
+    error: cython.double = 0
 
     with cython.nogil:
         for i in range(TILE):
-            first[i] = first[64 + i] = first[128 + i] = first[192 + i] = rest[i] = 0
+            rest[i] = 0
         for tile in range(boxes.shape[0]):
             start = tile * TILE
             n = min(TILE, coords.shape[1] - start)
             for i in range(TILE):
                 best[i], best[TILE + i] = 1.7e308, 0
-            for d in range(min(dims, 4)):
+            for d in range(dims):
                 for i in range(n):
-                    first[TILE * d + i] = coords[d, start + i]
+                    points[TILE * d + i] = coords[d, start + i]
             for c in range(
                 _filter(boxes[tile], centers, cython.address(scratch[0, 0]), candidates)
             ):
                 label = candidates[c]
-                for d in range(4, dims):
-                    row, value = cython.address(coords[d, start]), centers[d, label]
-                    for i in range(n):
-                        rest[i] = (rest[i] if d > 4 else 0) + (row[i] - value) * (row[i] - value)
-                for d in range(min(dims, 4)):
-                    center[d] = centers[d, label]
-                _improve(first, center, rest, label, best, better)
+                for group in range(groups - 1, -1, -1):
+                    for d in range(4):
+                        center[d] = centers[4 * group + d, label] if 4 * group + d < dims else 0
+                    if group:
+                        _add_squares(points + 4 * TILE * group, center, group < groups - 1, rest)
+                _improve(points, center, rest, label, best, better)
                 best, better = better, best
             for i in range(n):
                 c = cython.cast(cython.int, best[TILE + i])
@@ -76,7 +77,30 @@ def assign(
                 total[0] += value
                 total[1] += value * best[i]
                 for d in range(dims):
-                    total[2 + d] += value * (coords[d, start + i] - centers[d, c])
+                    total[2 + d] += value * (points[TILE * d + i] - centers[d, c])
+        for c in range(k):
+            error += totals[c, 1]
+    return error
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _add_squares(
+    tile: cython.restrict[cython.p_const_double],
+    center: cython.restrict[cython.p_const_double],
+    keep: cython.double,
+    sums: cython.restrict[cython.p_double],
+) -> cython.void:
+    """Add the squared distances in four dimensions to `sums` times `keep`, which is 0 or 1."""
+    i: cython.int
+    for i in range(64):
+        a: cython.double = tile[i] - center[0]
+        b: cython.double = tile[64 + i] - center[1]
+        c: cython.double = tile[128 + i] - center[2]
+        d: cython.double = tile[192 + i] - center[3]
+        sums[i] = a * a + b * b + c * c + d * d + keep * sums[i]
 
 
 @cython.cfunc
@@ -146,6 +170,125 @@ def _filter(
     return count
 
 
+def mean_steps(
+    totals: cython.const[cython.double][:, ::1], pinned: cython.int, steps: cython.double[:, ::1]
+) -> tuple[float, int]:
+    """Fill k × D zeros with the way from each centre to its points' mean, given `assign`'s totals.
+
+    The first `pinned` centres stay. Returns the squared error that these steps are sure to
+    remove, and how many of the other clusters are empty.
+    """
+    fall: cython.double = 0
+    empty: cython.int = 0
+    c: cython.Py_ssize_t
+    d: cython.Py_ssize_t
+    for c in range(pinned, steps.shape[0]):
+        if totals[c, 0] == 0:
+            empty += 1
+            continue
+        for d in range(steps.shape[1]):
+            steps[c, d] = totals[c, 2 + d] / totals[c, 0]
+            fall += steps[c, d] * totals[c, 2 + d]
+    return fall, empty
+
+
+def tile_boxes(
+    coords: cython.const[cython.double][:, ::1], boxes: cython.double[:, :, ::1]
+) -> None:
+    """The bounding boxes that `assign` takes."""
+    tile: cython.Py_ssize_t
+    d: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for d in range(coords.shape[0]):
+            for tile in range(boxes.shape[0]):
+                low: cython.double = coords[d, tile * TILE]
+                high: cython.double = low
+                for i in range(tile * TILE, min((tile + 1) * TILE, coords.shape[1])):
+                    low, high = min(low, coords[d, i]), max(high, coords[d, i])
+                middle: cython.double = (low + high) / 2
+                boxes[tile, 0, d], boxes[tile, 1, d] = middle, max(high - middle, middle - low)
+
+
+def interleave(
+    row: cython.const[cython.double][::1],
+    low: cython.double,
+    scale: cython.double,
+    spread: cython.const[cython.uint][::1],
+    codes: cython.uint[::1],
+) -> None:
+    """Add a dimension to Z-order codes. Cell (row − low) × scale has the bits `spread[cell]`."""
+    last: cython.double = spread.shape[0] - 1
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(row.shape[0]):
+            cell: cython.double = (row[i] - low) * scale
+            cell = min(cell, last) if cell > 0 else 0
+            codes[i] = codes[i] << 1 | spread[cython.cast(cython.int, cell)]
+
+
+def bin_means(
+    coords: cython.const[cython.double][:, ::1],
+    weights: cython.const[cython.double][::1],
+    starts: cython.const[cython.Py_ssize_t][::1],
+    masses: cython.const[cython.double][::1],
+    means: cython.double[:, ::1],
+) -> tuple[float, float]:
+    """The D × M means of runs of points that begin at `starts` and weigh `masses`.
+
+    Returns the weighted squared error within the bins, and that of rounding their means.
+    Sums are taken from a point of the bin, so that no far point elsewhere costs precision.
+    """
+    error: cython.double = 0
+    rounding: cython.double = 0
+    b: cython.Py_ssize_t
+    d: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for b in range(starts.shape[0]):
+            end: cython.Py_ssize_t = starts[b + 1] if b + 1 < starts.shape[0] else coords.shape[1]
+            for d in range(coords.shape[0]):
+                origin: cython.double = coords[d, starts[b]]
+                total: cython.double = 0
+                for i in range(starts[b], end):
+                    total += weights[i] * (coords[d, i] - origin)
+                mean: cython.double = origin + total / masses[b]
+                lost: cython.double = mean - origin - total / masses[b]
+                rounding += masses[b] * lost * lost
+                means[d, b], total = mean, 0
+                for i in range(starts[b], end):
+                    total += weights[i] * (coords[d, i] - mean) * (coords[d, i] - mean)
+                error += total
+    return error, rounding
+
+
+def add_center(
+    coords: cython.const[cython.double][:, ::1],
+    centers: cython.const[cython.double][:, :],
+    least: cython.const[cython.double][::1],
+    outcomes: cython.double[:, ::1],
+) -> None:
+    """For each of M × D centres, what each point's `least` squared distance would be with it."""
+    squares = cython.declare(cython.double[256])
+    block: cython.Py_ssize_t
+    c: cython.Py_ssize_t
+    d: cython.Py_ssize_t
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for block in range(0, coords.shape[1], 256):
+            n: cython.Py_ssize_t = min(256, coords.shape[1] - block)
+            for c in range(centers.shape[0]):
+                for i in range(n):
+                    squares[i] = 0
+                for d in range(coords.shape[0]):
+                    row: cython.p_const_double = cython.address(coords[d, block])
+                    value: cython.double = centers[c, d]
+                    for i in range(n):
+                        squares[i] += (row[i] - value) * (row[i] - value)
+                for i in range(n):
+                    outcomes[c, block + i] = min(squares[i], least[block + i])
+
+
 def split(
     rows: cython.double[:, ::1],
     bounds: cython.Py_ssize_t[:, ::1],
@@ -167,32 +310,35 @@ def split(
     """
     dims: cython.Py_ssize_t = centers.shape[1]
     errors: cython.double[::1] = np.zeros(centers.shape[0])
-    scratch: cython.double[::1] = np.empty(dims)
-    along: cython.double[::1] = np.empty(rows.shape[0])
+    scratch: cython.double[::1] = np.empty(dims + rows.shape[0])
+    sums: cython.p_double = cython.address(scratch[0])
+    along: cython.p_double = sums + dims
+    spans: cython.pointer[cython.Py_ssize_t] = cython.address(bounds[0, 0])
+    means: cython.p_double = cython.address(centers[0, 0])
     total: cython.double
-    middle: cython.Py_ssize_t
     worst: cython.int
     c: cython.int
 
     with cython.nogil:
         for c in range(count):
-            errors[c] = _recenter(rows, bounds[c], centers[c], c >= pinned)
+            errors[c] = _recenter(rows, spans + 2 * c, means + dims * c, c >= pinned, sums)
         while count < centers.shape[0]:
             worst, total = 0, 0
             for c in range(count):
                 worst, total = c if errors[c] > errors[worst] else worst, total + errors[c]
             if errors[worst] == 0 or (count >= min_count and total <= target):
                 break
-            _project(
-                rows, bounds[worst], centers[worst], centers[count], scratch, along, power_steps
-            )
-            middle = _cut(rows, bounds[worst, 0], bounds[worst, 1], along, worst < pinned)
-            if middle == bounds[worst, 1] or (middle == bounds[worst, 0] and worst >= pinned):
+            span: cython.pointer[cython.Py_ssize_t] = spans + 2 * worst
+            old: cython.p_double = means + dims * worst
+            new: cython.p_double = means + dims * count
+            _project(rows, span, old, new, sums, along, power_steps)
+            middle: cython.Py_ssize_t = _cut(rows, span[0], span[1], along, worst < pinned)
+            if middle == span[1] or (middle == span[0] and worst >= pinned):
                 errors[worst] = 0  # its points are one spot, and its error is only rounding
                 continue
-            bounds[count, 0], bounds[count, 1], bounds[worst, 1] = middle, bounds[worst, 1], middle
-            errors[worst] = _recenter(rows, bounds[worst], centers[worst], worst >= pinned)
-            errors[count] = _recenter(rows, bounds[count], centers[count], True)
+            bounds[count, 0], bounds[count, 1], span[1] = middle, span[1], middle
+            errors[worst] = _recenter(rows, span, old, worst >= pinned, sums)
+            errors[count] = _recenter(rows, spans + 2 * count, new, True, sums)
             count += 1
     return count
 
@@ -202,26 +348,32 @@ def split(
 @cython.exceptval(check=False)
 def _recenter(
     rows: cython.double[:, ::1],
-    span: cython.Py_ssize_t[::1],
-    center: cython.double[::1],
+    span: cython.pointer[cython.Py_ssize_t],
+    center: cython.p_double,
     free: cython.bint,
+    sums: cython.p_double,
 ) -> cython.double:
     """Move a free centre to its rows' mean. Returns their weighted squared error."""
+    dims: cython.Py_ssize_t = rows.shape[1] - 1
     error: cython.double = 0
-    mass: cython.double
-    total: cython.double
-    origin: cython.double
+    mass: cython.double = 0
     i: cython.Py_ssize_t
     d: cython.Py_ssize_t
-    for d in range(center.shape[0] if span[1] > span[0] else 0):
-        if free:
-            mass, total, origin = 0, 0, rows[span[0], 1 + d]  # so one spot has an exact mean
-            for i in range(span[0], span[1]):
-                mass += rows[i, 0]
-                total += rows[i, 0] * (rows[i, 1 + d] - origin)
-            center[d] = origin + total / mass
+    if free and span[1] > span[0]:
+        for d in range(dims):
+            center[d], sums[d] = rows[span[0], 1 + d], 0  # so one spot has an exact mean
         for i in range(span[0], span[1]):
-            error += rows[i, 0] * (rows[i, 1 + d] - center[d]) * (rows[i, 1 + d] - center[d])
+            weight: cython.double = rows[i, 0]
+            mass += weight
+            for d in range(dims):
+                sums[d] += weight * (rows[i, 1 + d] - center[d])
+        for d in range(dims):
+            center[d] += sums[d] / mass
+    for i in range(span[0], span[1]):
+        square: cython.double = 0
+        for d in range(dims):
+            square += (rows[i, 1 + d] - center[d]) * (rows[i, 1 + d] - center[d])
+        error += rows[i, 0] * square
     return error
 
 
@@ -230,32 +382,34 @@ def _recenter(
 @cython.exceptval(check=False)
 def _project(
     rows: cython.double[:, ::1],
-    span: cython.Py_ssize_t[::1],
-    center: cython.double[::1],
-    axis: cython.double[::1],
-    scratch: cython.double[::1],
-    along: cython.double[::1],
+    span: cython.pointer[cython.Py_ssize_t],
+    center: cython.p_double,
+    axis: cython.p_double,
+    sums: cython.p_double,
+    along: cython.p_double,
     steps: cython.int,
 ) -> cython.void:
     """Each row's place along the principal axis through the centre, found by power iteration."""
-    length: cython.double
-    total: cython.double
+    dims: cython.Py_ssize_t = rows.shape[1] - 1
     step: cython.int
     i: cython.Py_ssize_t
     d: cython.Py_ssize_t
+    for d in range(dims):
+        sums[d] = axis[d]
     for step in range(steps + 1):
-        length = 1e-300
-        for d in range(axis.shape[0]):
-            total = axis[d] if step == 0 else 0
-            for i in range(span[0], span[1] if step else span[0]):
-                total += rows[i, 0] * along[i] * (rows[i, 1 + d] - center[d])
-            scratch[d], length = total, length + total * total
+        largest: cython.double = 1e-300  # and not the length, whose square could underflow
+        for d in range(dims):
+            largest = max(largest, abs(sums[d]))
+        for d in range(dims):
+            axis[d], sums[d] = sums[d] / largest, 0
         for i in range(span[0], span[1]):
-            along[i] = 0
-        for d in range(axis.shape[0]):
-            total = scratch[d] / sqrt(length)
-            for i in range(span[0], span[1]):
-                along[i] += total * (rows[i, 1 + d] - center[d])
+            place: cython.double = 0
+            for d in range(dims):
+                place += axis[d] * (rows[i, 1 + d] - center[d])
+            along[i] = place
+            place *= rows[i, 0]
+            for d in range(dims if step < steps else 0):
+                sums[d] += place * (rows[i, 1 + d] - center[d])
 
 
 @cython.cfunc
@@ -265,7 +419,7 @@ def _cut(
     rows: cython.double[:, ::1],
     start: cython.Py_ssize_t,
     end: cython.Py_ssize_t,
-    along: cython.double[::1],
+    along: cython.p_double,
     pinned: cython.bint,
 ) -> cython.Py_ssize_t:
     """Move the rows of the new cluster to the end. Returns where they begin."""

@@ -26,6 +26,29 @@ def test_one_blob_has_no_knee_and_its_curve_never_rises(shape, dims):
     assert (np.diff(distortions) <= 0).all()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_k_that_fits_worse_than_the_one_before_is_fitted_again(seed, monkeypatch):
+    def bad_merge(centers, masses, k, pinned):
+        return points[: 1 if k == 5 else k], None
+
+    monkeypatch.setattr("kmquant.cluster.elbow.merge", bad_merge)
+    points = np.random.default_rng(seed).normal(size=(500, 2))
+    assert (np.diff(curve(points, 7)) < 0).all()
+
+
+def test_larger_ks_continue_the_curve_and_change_none_of_it():
+    points, ks = Points.of(np.random.default_rng(0).random((9000, 3))), range(1, 40)
+    alone = sweep(points, ks, np.empty((0, 3)))
+    longer = sweep(points, ks, np.empty((0, 3)), [40, 41, 90])
+    assert (longer[:39] == alone).all() and (np.diff(longer) < 0).all()
+
+
+def test_a_knee_must_be_sharp_as_well_as_steep():
+    ks = np.arange(1.0, 20)
+    assert find_knee(ks**-2) is None
+    assert find_knee(np.minimum(ks, 5) ** -2 * ks**-0.2) == 4
+
+
 def test_the_sweep_is_close_to_separate_fits():
     points = np.random.default_rng(0).normal(size=(6000, 3)) * (3, 2, 1)
     distortions = curve(points)

@@ -5,11 +5,10 @@ The samples are the rows of a matrix: one image's tiles, or each image of a set.
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
 
 from kmquant.api import blamed_on
 from kmquant.arrays import Bytes, Floats
@@ -18,14 +17,16 @@ from kmquant.color.blending import is_opaque
 from kmquant.errors import InputError
 from kmquant.images import Source, check_fits, read_picture
 from kmquant.images.picture import Dpi
+from kmquant.images.png import encode_truecolor
 from kmquant.options import Options
 from kmquant.quantization.pipeline import prepare
 
+BAND_PIXELS = 1 << 18  # handled at a time, so that no copy of the whole image is made
 DRAWN, DRAWN_SIDE = 16, 128  # how many components are pictured, and in how many pixels at most
 
-# Full colour and lossless, so that the file has the error that is reported.
+# The formats, with Pillow's options. All are lossless, so the file has the error that is reported.
 SAVING: dict[str, dict[str, object]] = {
-    "png": {"compress_level": 4},
+    "png": {},
     "webp": {"lossless": True, "method": 1},
     "tiff": {"compression": "tiff_adobe_deflate"},
     "bmp": {},
@@ -45,13 +46,32 @@ class Samples:
     def matrix(self) -> Bytes:
         return self.patches.reshape(len(self.patches), -1)
 
-    def images(self, matrix: Bytes) -> Iterator[Bytes]:
-        """The height × width × channels images that a matrix like this one's stands for."""
-        _, high, wide, channels = self.patches.shape
+    @property
+    def grid(self) -> Bytes:
+        """The patches as images × down × across × height × width × channels."""
+        _, high, wide, _ = self.patches.shape
         down, across = -(-self.height // high), -(-self.width // wide)
-        for tiles in matrix.reshape(-1, down, across, high, wide, channels):
-            whole = tiles.swapaxes(1, 2).reshape(down * high, across * wide, channels)
-            yield whole[: self.height, : self.width]
+        return self.patches.reshape(-1, down, across, *self.patches.shape[1:])
+
+    def overhang(self) -> Floats:
+        """The numbers of the patches that lie beyond the image's bottom or right edge."""
+        grid, (_, high, wide, _) = self.grid, self.patches.shape
+        rows, columns = (self.height - 1) % high + 1, (self.width - 1) % wide + 1
+        parts = (
+            grid[:, -1, :, rows:],
+            grid[:, :-1, -1, :, columns:],
+            grid[:, -1, -1, :rows, columns:],
+        )
+        return np.concatenate([part.ravel() for part in parts], dtype=np.float64)
+
+    def into_images(self) -> list[Bytes]:
+        """Rearrange the patches, in their own memory, as height × width × channels images."""
+        count, down, across, high, wide, channels = self.grid.shape
+        if across > 1:
+            for band in self.patches.reshape(-1, across, high, wide * channels):
+                band.reshape(-1)[:] = band.swapaxes(0, 1).flatten()
+        images = self.patches.reshape(count, down * high, across * wide, channels)
+        return list(images[:, : self.height, : self.width])
 
 
 def tiles_of(source: Source, tile: int, options: Options) -> Samples:
@@ -59,8 +79,15 @@ def tiles_of(source: Source, tile: int, options: Options) -> Samples:
     pixels, dpi = _read(source, options)
     height, width, channels = pixels.shape
     high, wide = min(tile, height), min(tile, width)
-    pixels = np.pad(pixels, ((0, -height % high), (0, -width % wide), (0, 0)), "edge")
-    tiles = pixels.reshape(len(pixels) // high, high, -1, wide, channels).swapaxes(1, 2)
+    down, across = -(-height // high), -(-width // wide)
+    tiles = np.empty((down, across, high, wide, channels), np.uint8)
+    step = max(BAND_PIXELS // (high * width), 1)
+    for top in range(0, down, step):
+        band = pixels[top * high : (top + step) * high]
+        for channel in range(channels):  # one at a time, as NumPy copies short runs slowly
+            plane = np.pad(band[..., channel], ((0, -len(band) % high), (0, -width % wide)), "edge")
+            plane = plane.reshape(-1, high, across, wide)
+            tiles[top : top + step, ..., channel] = plane.swapaxes(1, 2)
     return Samples(tiles.reshape(-1, high, wide, channels), height, width, [dpi])
 
 
@@ -94,7 +121,7 @@ def _read(source: Source, options: Options) -> tuple[Bytes, Dpi | None]:
         if not is_opaque(picture.pixels):
             raise InputError("pca keeps no transparency; flatten it with --background COLOR")
     rgb = picture.pixels[0, ..., :3]
-    grey = all((row == row[:, :1]).all() for row in rgb)
+    grey = all((row[:, 0] == row[:, 1]).all() and (row[:, 0] == row[:, 2]).all() for row in rgb)
     return (rgb[..., :1] if grey else rgb), picture.dpi
 
 
@@ -104,6 +131,8 @@ class Restoration:
     decomposition: Decomposition
     components: int
     images: list[Bytes]  # height × width × channels
+    squared_error: float
+    _pictures: Floats
 
     @property
     def retained_variance(self) -> float:
@@ -121,41 +150,51 @@ class Restoration:
 
     def psnr(self) -> float | None:
         """In dB, over all the images. None when nothing was lost."""
-        originals = self.samples.images(self.samples.matrix)
-        error = 0
-        for original, image in zip(originals, self.images, strict=True):
-            for top in range(0, len(image), 64):
-                gaps = original[top : top + 64].astype(np.int32) - image[top : top + 64]
-                error += int(np.square(gaps).sum())
-        return 10 * math.log10(255**2 * self.original_numbers / error) if error else None
+        error = self.squared_error / self.original_numbers
+        return 10 * math.log10(255**2 / error) if error else None
 
     def pictures(self) -> Floats:
-        """The leading components as n × height × width × channels, from 0 to 1 about mid-grey."""
-        _, high, wide, channels = self.samples.patches.shape
-        step = -(-max(high, wide) // DRAWN_SIDE)
-        spots = np.arange(0, high, step)[:, None] * wide + np.arange(0, wide, step)
-        columns = spots[..., None] * channels + np.arange(channels)
-        axes = self.decomposition.axes(min(self.components, DRAWN), columns.ravel())
-        peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
-        pictures: Floats = 0.5 + axes / np.where(peaks, 2 * peaks, 1)
-        return pictures.reshape(-1, *columns.shape)
+        return self._pictures
 
 
 def restore(
     samples: Samples, components: int | None, variance: float | None, standardize: bool
 ) -> Restoration:
-    decomposition = Decomposition(samples.matrix, standardize)
+    """The images that the leading components give back. They take the samples' own memory."""
+    matrix, overhang = samples.matrix, samples.overhang()
+    decomposition = Decomposition(matrix, standardize)
     count = decomposition.count(components, variance)
-    matrix = np.empty_like(samples.matrix)
+    pictures = _pictures(samples, decomposition, min(count, DRAWN))
+    error = 0.0
     for part, block in decomposition.restore(count):
-        matrix[part] = block.round(out=block).clip(0, 255, out=block)
-    return Restoration(samples, decomposition, count, list(samples.images(matrix)))
+        levels = np.rint(block, out=block).clip(0, 255, out=block).astype(np.uint8)
+        block -= matrix[part]
+        error += float(np.vdot(block, block))
+        matrix[part] = levels
+    error -= float(np.square(samples.overhang() - overhang).sum())  # whole numbers, so exact
+    return Restoration(samples, decomposition, count, samples.into_images(), error, pictures)
+
+
+def _pictures(samples: Samples, decomposition: Decomposition, count: int) -> Floats:
+    """The leading components as n × height × width × channels, from 0 to 1 about mid-grey."""
+    _, high, wide, channels = samples.patches.shape
+    step = -(-max(high, wide) // DRAWN_SIDE)
+    spots = np.arange(0, high, step)[:, None] * wide + np.arange(0, wide, step)
+    columns = spots[..., None] * channels + np.arange(channels)
+    axes = decomposition.axes(count, columns.ravel())
+    peaks = np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1)
+    pictures: Floats = 0.5 + axes / np.where(peaks, 2 * peaks, 1)
+    return pictures.reshape(-1, *columns.shape)
 
 
 def encode(pixels: Bytes, format: str, dpi: Dpi | None) -> bytes:
     """A restored image as a file in one of the formats of `SAVING`."""
     height, width, channels = pixels.shape
     check_fits(format, width=width, height=height, frames=1, transparent=False)
+    if format == "png":
+        return encode_truecolor(pixels, dpi)
+    from PIL import Image
+
     image = Image.fromarray(pixels[..., 0] if channels == 1 else pixels)
     file = io.BytesIO()
     image.save(file, format, **SAVING[format], **({"dpi": dpi} if dpi else {}))

@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Unpack, cast
+from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 import numpy as np
-from PIL import Image
 
 from kmquant.api import blamed_on
 from kmquant.arrays import as_packed
@@ -22,7 +21,7 @@ from kmquant.errors import InputError, OptionError
 from kmquant.extraction import DEFAULT_K, SORTS, tuning
 from kmquant.extraction.picking import pick_colors
 from kmquant.extraction.statistics import Statistics, measure
-from kmquant.files import read_file
+from kmquant.files import read_file, read_stream
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, ClusterOptions, Count, Options
 from kmquant.palettes import Palette
@@ -31,6 +30,9 @@ from kmquant.palettes.source import read_image_or_palette
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.pipeline import prepare
 from kmquant.threads import parallel_map, usable_cores
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Contents = Statistics | Palette | None  # of an image, a palette file, or an all-clear image
 
@@ -49,12 +51,11 @@ def extract_palette(
     keeps its order unless `sort` is given. `options` are the command line's, such as `keep`.
     """
     extractor = Extractor(Options.of(k=k, **options), sort, ignore_background)
-    if isinstance(source, str | bytes | bytearray | memoryview | np.ndarray) or not isinstance(
-        source, Iterable
-    ):
+    whole = isinstance(source, str | bytes | bytearray | memoryview | np.ndarray)
+    if whole or hasattr(source, "read") or not isinstance(source, Iterable):
         return extractor.extract(cast(Source, source))
     pool, workers = Pool(), extractor.options.jobs or usable_cores()
-    sources = iter(source)
+    sources = iter(cast("Iterable[Source]", source))
     while few := list(islice(sources, 3 * workers)):  # so that memory stays bounded
         for each, contents in zip(few, parallel_map(extractor.examine, few, workers), strict=True):
             pool.add(each, contents)
@@ -145,13 +146,17 @@ class Extractor:
 
     def _joined(self, palettes: list[Palette]) -> Palette:
         rgba = np.concatenate([palette.rgba for palette in palettes])
+        written = np.concatenate([palette.written for palette in palettes])
         if self.options.background is not None:
-            rgba = flatten(rgba, to_rgba(self.options.background))
+            background = to_rgba(self.options.background)
+            rgba, written = flatten(rgba, background), flatten(written, background)
         first, *others = palettes
         if not others and np.array_equal(rgba, first.rgba):
             return first
         names = make_unique([name for palette in palettes for name in palette.names])
-        return Palette(rgba, names) if others else Palette(rgba, names, first.shares, first.title)
+        if others:
+            return Palette(rgba, names, written=written)
+        return Palette(rgba, names, first.shares, first.title, written)
 
 
 def _needs_large_sample(statistics: Statistics, area: int) -> bool:
@@ -163,18 +168,18 @@ def _needs_large_sample(statistics: Statistics, area: int) -> bool:
 
 
 def _rereadable(source: Source) -> Source:
-    """A pipe can be read only once, and a JPEG may be wanted at a second size."""
+    """A pipe or an open file can be read only once, and a JPEG may be wanted at a second size."""
     if isinstance(source, str | os.PathLike):
         with suppress(OSError, ValueError):  # the reader tells better what is wrong with a path
             return read_file(source) if Path(source).is_fifo() else source
-    return source
+    if isinstance(source, bytearray | memoryview):
+        return bytes(source)
+    return read_stream(cast(BinaryIO, source)) if hasattr(source, "read") else source
 
 
 def _full_area(source: Source, picture: Picture) -> int:
     """The pixels of the image itself, of which a JPEG's picture may be a reduced draft."""
-    if picture.format == "jpeg" and isinstance(source, Image.Image):
-        return source.width * source.height
-    if picture.format == "jpeg" and not isinstance(source, np.ndarray | Image.Image):
-        header = probe(source)
-        return header.width * header.height
-    return picture.pixels[..., 0].size
+    if picture.format != "jpeg":
+        return picture.pixels[..., 0].size
+    full = probe(source) if isinstance(source, str | os.PathLike | bytes) else cast("Image", source)
+    return full.width * full.height

@@ -135,6 +135,7 @@ def _find_background(pixels: Bytes, levels: int) -> Mask | None:
     """
     sides = pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]
     border = np.concatenate([side.reshape(-1, 4) for side in sides])
+    colors = pixels.reshape(-1, 4)
     color = np.median(border, axis=0).astype(np.uint8)
 
     def matches(rgba: Bytes) -> Mask:
@@ -142,7 +143,10 @@ def _find_background(pixels: Bytes, levels: int) -> Mask | None:
 
     if matches(border).mean() < tuning.BACKGROUND_BORDER:
         return None
-    matching = matches(pixels)
+    matching = np.empty(pixels.shape[:-1], bool)
+    for start in range(0, matching.size, CHUNK):
+        chunk = slice(start, start + CHUNK)
+        matching.reshape(-1)[chunk] = matches(colors[chunk])
     mark = np.count_nonzero(pixels[..., 3]) - np.count_nonzero(matching)
     if not mark:
         return None

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from extraction.logos import as_jpeg
@@ -49,6 +51,31 @@ def test_accent_of_a_photo_outranks_another_shade(k):
     assert palette.shares[flower] == pytest.approx([0.01])
 
 
+def grainy(*stripes):
+    """A photo, with no flat colour, of (colour, rows) stripes."""
+    pixels = np.concatenate([flat(color, rows, 200) for color, rows in stripes])
+    return (pixels + np.random.default_rng(0).normal(0, 9, pixels.shape)).clip(0, 255).astype("u1")
+
+
+def only_swatch(pixels):
+    return np.asarray(extract_palette(pixels, 1), int)[0]
+
+
+def test_a_swatch_is_the_mode_of_its_cluster_not_the_muddy_mean():
+    assert abs(only_swatch(grainy(([60] * 3, 180), ([200] * 3, 20))) - 60).max() < 8
+
+
+def test_a_vivid_colour_outweighs_as_much_grey():
+    red, green, _ = only_swatch(grainy(((140, 140, 140), 100), ((230, 50, 50), 100)))
+    assert red - green > 150
+
+
+def test_pixels_on_edges_count_less():
+    pixels = grainy(([120] * 3, 60), *[((230, 50, 50), 1), ((230, 50, 130), 1)] * 30)
+    red, green, _ = only_swatch(pixels)
+    assert red - green < 60
+
+
 def test_classic_gives_plain_means():
     pixels = np.concatenate([flat((0, 0, 0), 30), flat((40, 40, 40), 10), flat((250, 0, 0), 10)])
     assert extract_palette(pixels, 2, classic=True).hex == ["#0a0a0a", "#fa0000"]
@@ -82,6 +109,11 @@ def test_images_weigh_by_their_full_size_though_a_jpeg_is_decoded_small():
     assert palette.shares == pytest.approx([0.75, 0.25])
 
 
+def test_an_open_file_is_one_source():
+    data = as_jpeg(Image.fromarray(meadow()).resize((900, 900)), 90)
+    assert extract_palette(io.BytesIO(data)) == extract_palette(data)
+
+
 def test_threads_do_not_change_the_palette():
     images = [meadow(seed) for seed in range(8)]
     one, many = (extract_palette(images, jobs=jobs).to_bytes("json") for jobs in (1, 3))
@@ -93,6 +125,11 @@ def test_kept_colours_count_towards_k(options):
     palette = extract_palette(meadow(), 4, keep=["#0000ff", "white"], **options)
     assert len(palette) == 4
     assert {"#0000ff", "#ffffff"} < set(palette.hex)
+
+
+def test_joined_device_palettes_keep_their_written_colours():
+    panel = Palette([(18, 95, 32)], written=[(0, 255, 0)]).to_bytes("json")
+    assert extract_palette([panel, b"#123456"]).written[:, 1].tolist() == [255, 0x34]
 
 
 def test_sorting():

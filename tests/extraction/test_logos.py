@@ -36,6 +36,12 @@ def test_jpeg_of_a_logo_gives_its_colours_closely(count, quality):
     assert worst_miss(palette, [*colors, WHITE]) < 1.2
 
 
+def test_a_faint_band_along_every_edge_is_a_halo_and_no_ink():
+    row = np.repeat([200, 212, 30, 212] * 3, [40, 4, 20, 4] * 3)
+    pixels = row + np.random.default_rng(0).integers(0, 2, (150, len(row)))
+    assert len(extract_palette(np.dstack([pixels] * 3).astype(np.uint8), "auto")) == 2
+
+
 def test_ringing_of_a_sharp_resize_is_no_colour():
     logo = draw_logo(FOUR, resample=Image.Resampling.LANCZOS)
     assert set(extract_palette(logo, "auto").hex) == {*FOUR, WHITE}

@@ -25,7 +25,7 @@ _CODE = (
     r"|\b(?:0x)?(?=[a-f]*[0-9]|([a-f]{2})\1|.{6,8}$)[0-9a-f]{6}(?:[0-9a-f]{2})?\b"
 )
 # SHOWN=WRITTEN. Both are codes, since in `green = #0f0` the word is a name.
-_SIDE = r"(?:#\w+|\b(?:rgb|hsl)a?\s*\([^()]*\)|\b[0-9a-f]{6}\b)"
+_SIDE = r"(?:#\w+|\b(?:rgb|hsl)a?\s*\([^()]*\)|\b(?=[a-f]*[0-9]|ffffff)[0-9a-f]{6}\b)"
 _PAIR = rf"{_SIDE}\s*+=\s*+{_SIDE}"
 _ENTRY = re.compile(f"(?i){_PAIR}|{_CODE}")
 _WRITTEN = re.compile(rf"(?i)=\s*+(?:({_SIDE})|({_LEVELS}))(?!\w)")

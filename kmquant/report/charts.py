@@ -1,4 +1,4 @@
-"""Charts as SVG, PNG or PDF. The same figures always give the same bytes."""
+"""The charts of --plot, as SVG, PNG or PDF. The same figures always give the same bytes."""
 
 import io
 import os
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Floats
+from kmquant.arrays import Floats
 from kmquant.errors import OptionError
 from kmquant.report.text import counted, size_text
 
@@ -53,67 +53,39 @@ def draw(chart: Chart, format: str = "svg") -> bytes:
     return file.getvalue()
 
 
-def runs(histories: Sequence[Sequence[float]], winner: int) -> Chart:
-    """Distortion after each pass of every run."""
-
-    def chart(figure: "Figure") -> None:
-        axes = figure.subplots()
-        others = [history for number, history in enumerate(histories) if number != winner]
-        for number, history in enumerate(others):
-            label = None if number else counted(len(others), "other run")
-            axes.plot(_from_one(history), history, ".-", color=FAINT, markevery=[-1], label=label)
-        best = histories[winner]
-        axes.plot(_from_one(best), best, ".-", color=ACCENT, label=f"winner: run {winner + 1}")
-        axes.set(xlabel="pass", ylabel="distortion")
-        axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-        axes.legend()
-
-    return chart
-
-
-def cloud(points: Floats, colors: Bytes, centers: Floats, palette: Bytes, shares: Floats) -> Chart:
-    """N × 2 points in their RGBA colours, under the centres. `shares` are the axes' variances."""
-
-    def chart(figure: "Figure") -> None:
-        axes = figure.subplots()
-        axes.set_facecolor("#e4e7eb")  # so that white shows
-        axes.scatter(
-            points[:, 0], points[:, 1], s=5, c=colors[:, :3] / 255, linewidths=0, rasterized=True
-        )
-        size = 60 if len(centers) <= 32 else 14
-        for scale, edge in ((1.5, "white"), (1, "black")):
-            look: dict[str, Any] = {"edgecolors": edge, "linewidths": 0.7}
-            axes.scatter(
-                centers[:, 0], centers[:, 1], s=scale * size, c=palette[:, :3] / 255, **look
-            )
-        axes.set_aspect("equal", "datalim")
-        axes.set_xlabel(f"first axis: {shares[0]:.0%} of the variance")
-        axes.set_ylabel(f"second axis: {shares[1]:.0%}")
-
-    return chart
-
-
 def elbow(
-    ks: Sequence[int], distortions: Sequence[float], sizes: Sequence[int], chosen: int, knee: bool
+    ks: Sequence[int],
+    distortions: Sequence[float],
+    sizes: Sequence[int],
+    chosen: int,
+    knee: bool,
+    log: bool = False,
 ) -> Chart:
-    """Distortion and file size against k. `chosen` is the knee, or else the fallback."""
+    """Distortion and file size against k. `chosen` is the knee, or else the fallback.
+
+    Linear axes show the textbook's elbow. On `log` axes, only a true knee is a bend.
+    """
 
     def chart(figure: "Figure") -> None:
         figure.set_size_inches(2 * PANEL[0], PANEL[1])
         left, right = figure.subplots(1, 2)
-        label = f"knee: k = {chosen}" if knee else f"no clear knee; fallback k = {chosen}"
+        label = f"knee: k = {chosen}" if knee else f"no clear knee; -k auto takes {chosen}"
         for axes, values, title in ((left, distortions, "Distortion"), (right, sizes, "File size")):
             axes.plot(ks, values, ".-", color=INK)
-            axes.set(title=title, xlabel="colours, k", xscale="log")
-            ticks = [k for k in (1, 2, 4, 8, 16, 32, 64, 128, 256) if ks[0] <= k <= ks[-1]] or ks
-            axes.set_xticks(ticks, map(str, ticks))
+            axes.set(title=title, xlabel="colours, k")
+            if log:
+                axes.set_xscale("log", base=2)
+                axes.xaxis.set_major_formatter("{x:g}")
+            else:
+                axes.locator_params(axis="x", integer=True, min_n_ticks=1)
             if chosen in ks:
                 axes.axvline(chosen, color=ACCENT, linestyle="-" if knee else ":", label=label)
-        if min(distortions) > 0:  # on log-log axes, only a true knee is a bend
+        if log and min(distortions) > 0:
             left.set_yscale("log")
             left.yaxis.set_major_formatter("{x:g}")
+        else:
+            left.set_ylim(bottom=0)
         left.minorticks_off()
-        right.minorticks_off()
         right.set_ylim(bottom=0)
         right.yaxis.set_major_formatter(lambda size, _: size_text(size))
         if chosen not in ks:

@@ -1,32 +1,38 @@
-"""Reports as HTML pages that need no other file and no network."""
+"""Reports as HTML that needs no other file and no network: for one image, a batch or a notebook."""
 
+import io
+import math
 import os
 from base64 import b64encode
-from collections import Counter
-from collections.abc import Iterator
+from bisect import insort
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.resources import files
-from typing import Protocol
+from itertools import chain
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from kmquant.color.notation import to_hex
 from kmquant.images import Picture
+from kmquant.palettes import Palette
 from kmquant.quantization.render import Quantized
-from kmquant.report import charts, previews
+from kmquant.report import previews
 from kmquant.report.record import Report
-from kmquant.report.text import counted, safe, size_text
+from kmquant.report.text import STOP_REASONS, counted, safe, size_text
 
-THUMBNAIL_SIDE = 96
-MOST_THUMBNAILS, MOST_ROWS = 300, 2000  # and as many rows again for failures
+# A batch page carries its pictures, as --in-place leaves no original to link to. Each file gets a
+# small part first, and then the worst get a large one, until the bytes are spent.
+DETAIL_PIXELS = (120 * 80, 1200 * 800)
+MOST_DETAIL_BYTES = 32_000_000
+MOST_ROWS = 2000  # of each status
+STATUSES = ("failed", "done", "kept", "skipped")  # in the order of the table
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 NOTHING = "–"
-STOPS = {
-    "tol": "The winning run stopped when a pass lowered it by less than the tolerance.",
-    "converged": "The winning run stopped when its centres no longer moved.",
-    "max_iter": "The winning run stopped at its limit of passes.",
-    "merged": "Clusters were merged by Ward’s rule, which has no passes or restarts.",
-    "exact": "Nothing was clustered: the palette holds every colour of the image.",
-    "fixed": "Nothing was clustered: the palette was given.",
-}
+SCALE = (
+    "Quality is the SSIMULACRA2 score: 90 looks the same as the original, 70 is high, 50 medium."
+)
+
+Item = TypeVar("Item")
+Rank = tuple[float, float, str, int]  # score, PSNR, name and arrival: the worst is the least
 
 
 class Outcome(Protocol):
@@ -39,30 +45,36 @@ class Outcome(Protocol):
     def quantized(self) -> Quantized: ...
 
 
+class Preview(NamedTuple):
+    """What a batch page may show of one result."""
+
+    thumbnail: bytes
+    details: list[previews.Pair]  # the smallest first
+
+
 def single_page(result: Outcome, report: Report) -> bytes:
     """Everything about one image. An animation is shown by its first frame."""
-    name, indexed = os.path.basename(report.input or "Image"), result.quantized.indexed
-    facts = [f"{report.width}×{report.height}", counted(len(indexed.palette), "colour")]
-    notes = list(report.notes)
+    notes = _remarks(report)
     if report.status == "kept":
-        notes.append("the original was kept; this page shows the result that it beat")
+        notes.append("the original was kept; this page shows the result that was not written")
     if result.picture.playback:
         notes.append(f"the pictures show the first of {report.frames} frames")
-    pairs = previews.pairs(result.picture.pixels[0], indexed.indices[0], indexed.palette)
     return _page(
-        name,
-        f"<p>{' · '.join(facts)} · {str(report.format).upper()}</p>",
-        *(f'<p class="note">{_text(note)}</p>' for note in (report.error, *notes) if note),
+        os.path.basename(report.input or "Image"),
+        f"<p>{_facts(report)}</p>",
+        *(f'<p class="note">{_text(note)}</p>' for note in notes),
         _figures(
             ("Original", _size(report.input_bytes)),
             ("Result", _size(report.output_bytes)),
+            ("Quality", _quality(report)),
             ("File ratio", _number(report.file_ratio, "{:.2f}×")),
             ("Theoretical ratio", _number(report.theoretical_ratio, "{:.2f}×")),
-            ("Mean squared error", _number(report.mse, "{:,.1f}")),
-            ("PSNR", _psnr(report)),
+            ("MSE", _number(report.mse, "{:,.1f}")),
+            ("PSNR", _number(report.psnr, "{:.1f} dB")),
         ),
+        f"<p>{SCALE}</p>" * (report.quality is not None),
         "<h2>Before and after</h2>",
-        *map(_comparison, pairs),
+        *map(_comparison, previews.pairs(_first_frame(result))),
         "<h2>Palette</h2>",
         _palette(result),
         "<h2>Clustering</h2>",
@@ -70,76 +82,175 @@ def single_page(result: Outcome, report: Report) -> bytes:
     )
 
 
-def thumbnail(result: Outcome) -> bytes:
-    """A WebP of a few kilobytes."""
-    indexed = result.quantized.indexed
-    indices = previews.thinned(indexed.indices[0], 4 * THUMBNAIL_SIDE)
-    image = previews.shrunk(previews.colored(indices, indexed.palette), THUMBNAIL_SIDE)
-    return previews.save(image, "webp")
+def notebook_view(result: Outcome, report: Report) -> str:
+    """The picture, its distortion curve and its palette, with no script or style sheet."""
+    frame, fit = _first_frame(result), result.quantized.design.fit
+    enlargement = max(330 // max(frame.indices.shape), 1)
+    look = f"width:{min(enlargement * frame.indices.shape[1], 800)}px;max-width:100%"
+    look += ";image-rendering:pixelated" * (enlargement > 1)
+    images = _image(previews.result_picture(frame), "The result", extra=f' style="{look}"')
+    if fit and report.stop_reason != "merged":
+        chart = previews.runs(fit.histories, fit.winner)
+        images += _image(chart, "Distortion after each pass", "svg+xml")
+    return (
+        f"<div><p>{_facts(report)} · {_size(report.output_bytes)}</p>"
+        f'<div style="display:flex;flex-wrap:wrap;align-items:center;gap:16px">{images}</div>'
+        f"{_palette(result)}</div>"
+    )
+
+
+def preview(result: Outcome) -> Preview:
+    frame = _first_frame(result)
+    sizes = sorted({min(pixels, frame.indices.size) for pixels in DETAIL_PIXELS})
+    return Preview(previews.thumbnail(frame), [previews.detail(frame, size) for size in sizes])
+
+
+thumbnail = preview
+
+
+class _Shortlist(Generic[Item]):
+    """The first items by key that fit a budget together, whatever order they arrive in."""
+
+    def __init__(self, budget: int) -> None:
+        self.entries: list[tuple[tuple[int, Rank], int, Item]] = []
+        self._room = budget
+        self._first_dropped: tuple[int, Rank] | None = None
+
+    def add(self, key: tuple[int, Rank], cost: int, item: Item) -> None:
+        if self._first_dropped is None or key < self._first_dropped:
+            insort(self.entries, (key, cost, item), key=lambda entry: entry[0])
+            self._room -= cost
+        while self._room < 0:
+            self._first_dropped, freed, _ = self.entries.pop()
+            self._room += freed
 
 
 class BatchPage:
-    """A sortable table. The totals count every file, but rows and thumbnails are capped."""
+    """A table of files, the worst first. The totals count all, but rows and pictures are capped."""
+
+    wants_thumbnail = True
 
     def __init__(self) -> None:
-        self._rows: list[str] = []
+        self._rows: defaultdict[str, _Shortlist[str]] = defaultdict(lambda: _Shortlist(MOST_ROWS))
+        self._details: _Shortlist[previews.Pair] = _Shortlist(MOST_DETAIL_BYTES)
         self._statuses: Counter[str] = Counter()
-        self._listed: Counter[bool] = Counter()  # by whether they failed
-        self._thumbnails = self._before = self._after = 0
+        self._before = self._after = self._previews = 0
+        self._lowest = math.inf
 
-    @property
-    def wants_thumbnail(self) -> bool:
-        return self._thumbnails < MOST_THUMBNAILS and self._listed[False] < MOST_ROWS
-
-    def add(self, report: Report, thumbnail: bytes | None = None) -> None:
+    def add(self, report: Report, preview: Preview | None = None) -> None:
         # Telling written from unchanged would make a second run's page differ from the first.
-        status = report.status if report.status in ("kept", "skipped", "failed") else "done"
-        self._statuses[str(status)] += 1
-        failed = status == "failed"
-        if not failed and report.input_bytes is not None and report.output_bytes is not None:
-            self._before += report.input_bytes
-            self._after += report.output_bytes
-        if self._listed[failed] < MOST_ROWS:
-            shown = thumbnail if self.wants_thumbnail else None
-            self._thumbnails += shown is not None
-            self._listed[failed] += 1
-            self._rows.append(_row(report, str(status), shown))
+        status = report.status if report.status in STATUSES else "done"
+        if status != "failed" and None not in (report.input_bytes, report.output_bytes):
+            self._before += report.input_bytes or 0
+            self._after += report.output_bytes or 0
+        score = math.inf if report.quality is None else report.quality
+        rank = (score, report.psnr or math.inf, report.input or "", self._statuses.total())
+        self._statuses[status] += 1
+        self._lowest = min(self._lowest, score)
+        self._previews += preview is not None
+        self._rows[status].add((0, rank), 1, _cells(report, status, preview))
+        for size, pair in enumerate(preview.details if preview else ()):
+            self._details.add((size, rank), len(pair.before) + len(pair.after), pair)
 
     def to_bytes(self) -> bytes:
-        total = self._statuses.total()
-        tally = " · ".join(f"{count:,} {name}" for name, count in sorted(self._statuses.items()))
-        cut = f"The table lists {len(self._rows):,} of them; --report FILE.csv lists all."
-        headings = ("File", "Status", "Original", "Result", "Ratio", "Colours", "PSNR")
+        details = {rank: pair for (_, rank), _, pair in self._details.entries}  # the largest stays
+        listed = [
+            (status, cells, details.get(rank))
+            for status in STATUSES
+            for (_, rank), _, cells in self._rows[status].entries
+        ]
+        total, compared = self._statuses.total(), sum(bool(pair) for *_, pair in listed)
+        notes = {
+            f"The table lists {len(listed):,} files; a .csv report lists all.": len(listed) < total,
+            f"The worst {compared:,} have a before and after view.": compared < self._previews,
+        }
+        filters = (
+            f'<button class="{status}" value="{status}">{count:,} {status}</button>'
+            for status in STATUSES
+            if (count := self._statuses[status])
+        )
+        headings = ("File", "Status", "Quality", "Original", "Result", "Ratio", "Colours", "PSNR")
         return _page(
             counted(total, "image"),
-            f"<p>{tally}</p>",
-            f'<p class="note">{cut}</p>' if len(self._rows) < total else "",
             _figures(
                 ("Originals", _size(self._before)),
                 ("Results", _size(self._after)),
                 ("File ratio", f"{self._before / self._after:.2f}×" if self._after else NOTHING),
+                ("Lowest quality", NOTHING if self._lowest == math.inf else f"{self._lowest:.1f}"),
             ),
-            '<div class="scroll"><table><thead><tr><td></td>',
+            f"<p>The worst come first; click one to compare it with its original. {SCALE}</p>",
+            *(f'<p class="note">{note}</p>' for note, applies in notes.items() if applies),
+            '<nav><button value="" aria-pressed="true">All</button>',
+            *filters,
+            '</nav><div class="scroll"><table><thead><tr><td></td>',
             *(f"<th><button>{heading}</button></th>" for heading in headings),
-            "</tr></thead><tbody>",
-            *self._rows,
-            "</tbody></table></div>",
+            "</tr></thead>",
+            rest=chain((_row(*entry) for entry in listed), ["</table></div>"]),
         )
 
 
-def _page(title: str, *body: str) -> bytes:
+def _row(status: str, cells: str, pair: previews.Pair | None) -> str:
+    """A browser neither decodes nor lays out a template, until the script opens it."""
+    template = f"<template>{_comparison(pair)}</template>" if pair else ""
+    opens = ' tabindex="0" aria-expanded="false"' if pair else ""
+    return f'<tbody class="{status}"><tr{opens}>{cells}</tr>{template}</tbody>'
+
+
+def _cells(report: Report, status: str, preview: Preview | None) -> str:
+    numbers = (
+        (report.quality, _quality(report) if status == "done" else NOTHING),
+        (report.input_bytes, _size(report.input_bytes)),
+        (report.output_bytes, _size(report.output_bytes)),
+        (report.file_ratio, _number(report.file_ratio, "{:.2f}×")),
+        (report.colors, _number(report.colors, "{}")),
+        (report.psnr, _number(report.psnr, "{:.1f} dB")),
+    )
+    remarks = _remarks(report)
+    if preview and (report.frames or 1) > 1:
+        remarks.append(f"the pictures show the first of {report.frames} frames")
+    thumbnail = _image(preview.thumbnail, "", "webp", ' loading="lazy"') if preview else ""
+    return (
+        f"<td>{thumbnail}</td><td>{_text(report.input or '')}"
+        f"<small>{_text('; '.join(remarks))}</small></td><td>{status}</td>"
+    ) + "".join(
+        f'<td data-value="{"Infinity" if value is None else value}">{text}</td>'
+        for value, text in numbers
+    )
+
+
+def _page(title: str, *body: str, rest: Iterable[str] = ()) -> bytes:
+    """`rest` is taken a line at a time, so that a large page is never held twice."""
     assets = files("kmquant.report") / "assets"
-    lines = (
+    head = (
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{_text(title)} · kmquant</title>",
         f"<style>{(assets / 'report.css').read_text('utf-8')}</style>",
         f"<main><h1>{_text(title)}</h1>",
-        *body,
-        f"</main><script>{(assets / 'report.js').read_text('utf-8')}</script></html>\n",
     )
-    return "\n".join(lines).encode(errors="backslashreplace")
+    end = f"</main><script>{(assets / 'report.js').read_text('utf-8')}</script></html>"
+    page = io.BytesIO()
+    page.writelines(f"{line}\n".encode(errors="replace") for line in chain(head, body, rest, [end]))
+    return page.getvalue()
+
+
+def _first_frame(result: Outcome) -> previews.Frame:
+    """The original keeps any soft edges that were cut, and a device its shown colours."""
+    design, indexed = result.quantized.design, result.quantized.indexed
+    palette = design.colors if design.fixed else indexed.palette
+    pixels = result.picture.pixels if result.picture.uncut is None else result.picture.uncut
+    return previews.Frame(pixels[0], indexed.indices[0], palette)
+
+
+def _facts(report: Report) -> str:
+    colors = counted(report.colors or 0, "colour")
+    return f"{report.width}×{report.height} · {colors} · {str(report.format).upper()}"
+
+
+def _remarks(report: Report) -> list[str]:
+    converted = [f"first {' and '.join(report.conversions)}"] * bool(report.conversions)
+    return [*filter(None, [report.error]), *converted, *report.notes]
 
 
 def _figures(*figures: tuple[str, str]) -> str:
@@ -158,67 +269,47 @@ aria-label="Divider"> After</label>
 
 
 def _palette(result: Outcome) -> str:
-    codes, counts = map(to_hex, result.quantized.indexed.palette), result.quantized.counts
-    entries = sorted(zip(codes, (counts / counts.sum()).tolist(), strict=True), key=lambda e: -e[1])
-    bar = (f'<i style="background:{hex};flex:{100 * share:.4f}"></i>' for hex, share in entries)
-    chips = (
-        f'<li><i style="--color:{hex}"></i><code>{hex}</code> '
-        f"{'&lt;0.1%' if 0 < share < 0.001 else f'{share:.1%}'}</li>"
-        for hex, share in entries
-    )
-    return f'<div class="bar">{"".join(bar)}</div><ul class="palette">{"".join(chips)}</ul>'
+    counts = result.quantized.counts
+    palette = Palette(_first_frame(result).palette, shares=counts / counts.sum())
+    return palette.sorted("share")._repr_html_()
 
 
 def _clustering(result: Outcome, report: Report) -> Iterator[str]:
-    design, pixels = result.quantized.design, result.picture.pixels
+    design, frame = result.quantized.design, _first_frame(result)
     fit = design.fit if report.stop_reason != "merged" else None
     if design.fit:
         yield (
-            f"<p>Distortion, the mean squared distance from a colour to its centre in the "
-            f"{design.space.name} space, ended at {design.fit.distortion:,.5g}.</p>"
+            f"<p>Distortion is the mean squared distance from a colour to its cluster’s centre, "
+            f"in the {design.space.name} space. It ended at {design.fit.distortion:,.5g}.</p>"
         )
-    yield f'<p>{STOPS.get(str(report.stop_reason), "")}</p><div class="charts">'
+    if reason := STOP_REASONS.get(str(report.stop_reason)):
+        yield f"<p>{reason[0].upper()}{reason[1:]}.</p>"
+    yield '<div class="charts">'
     if fit:
-        chart = charts.draw(charts.runs(fit.histories, fit.winner))
+        chart = previews.runs(fit.histories, fit.winner)
         yield _captioned(chart, "Distortion after each pass of every run", "svg+xml")
-    if cloud := previews.cloud(pixels, result.quantized.indexed.palette, design):
+    if cloud := previews.cloud(frame, design):
+        picture, (across, up) = cloud
         caption = (
-            "Pixels on their two principal axes, each in its cluster’s colour, and the palette"
+            f"Pixels in their cluster’s colour, and the palette as rings. The two principal axes "
+            f"hold {across:.0%} (across) and {up:.0%} (up) of the variance."
         )
-        yield _captioned(cloud, caption, "svg+xml")
+        yield _captioned(picture, caption)
     yield "</div>"
     if fit:
-        yield "<h2>Pass by pass</h2><p>Each pixel in the colour of its nearest centre.</p>"
+        yield "<h2>Pass by pass</h2><p>Each pixel has the colour of its nearest centre.</p>"
         yield '<div class="passes">'
-        for number, view in previews.passes(pixels[0], design).items():
+        for number, view in previews.passes(frame.pixels, design).items():
             yield _captioned(view, f"Pass {number}: distortion {fit.history[number - 1]:,.5g}")
         yield "</div>"
-
-
-def _row(report: Report, status: str, thumbnail: bytes | None) -> str:
-    remark = "; ".join(filter(None, (report.error, *report.notes)))
-    numbers = (
-        (report.input_bytes, _size(report.input_bytes)),
-        (report.output_bytes, _size(report.output_bytes)),
-        (report.file_ratio, _number(report.file_ratio, "{:.2f}×")),
-        (report.colors, _number(report.colors, "{}")),
-        ("Infinity" if report.mse == 0 else report.psnr, _psnr(report)),
-    )
-    name = _text(report.input or "")
-    return (
-        f'<tr class="{status}"><td>{_image(thumbnail, "", "webp") if thumbnail else ""}</td>'
-        f"<td>{name}<small>{_text(remark)}</small></td><td>{status}</td>"
-        + "".join(f'<td data-value="{value or 0}">{text}</td>' for value, text in numbers)
-        + "</tr>"
-    )
 
 
 def _captioned(data: bytes, caption: str, kind: str = "png") -> str:
     return f"<figure>{_image(data, caption, kind)}<figcaption>{caption}</figcaption></figure>"
 
 
-def _image(data: bytes, alt: str, kind: str = "png") -> str:
-    return f'<img alt="{alt}" src="data:image/{kind};base64,{b64encode(data).decode()}">'
+def _image(data: bytes, alt: str, kind: str = "png", extra: str = "") -> str:
+    return f'<img alt="{alt}"{extra} src="data:image/{kind};base64,{b64encode(data).decode()}">'
 
 
 def _text(text: str) -> str:
@@ -233,5 +324,5 @@ def _size(count: int | None) -> str:
     return NOTHING if count is None else size_text(count)
 
 
-def _psnr(report: Report) -> str:
-    return "lossless" if report.mse == 0 else _number(report.psnr, "{:.1f} dB")
+def _quality(report: Report) -> str:
+    return "lossless" if report.lossless else _number(report.quality, "{:.1f}")

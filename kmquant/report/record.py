@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
-from kmquant.report.text import safe
+from kmquant.report.text import counted, safe, size_text
 
 Status = Literal["written", "kept", "unchanged", "skipped", "failed"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Report:
     """What became of one input. A figure that does not apply is None."""
 
@@ -34,6 +34,12 @@ class Report:
     stop_reason: str | None = None
     space: str | None = None
     notes: list[str] = field(default_factory=list)
+    quality: float | None = None  # the output's score; None if it is lossless or not written
+    conversions: list[str] = field(default_factory=list)  # changes that `mse` leaves out
+
+    @property
+    def lossless(self) -> bool:
+        return self.mse == 0 and not self.conversions
 
     @property
     def file_ratio(self) -> float | None:
@@ -51,7 +57,7 @@ class Report:
 
     @property
     def psnr(self) -> float | None:
-        """In dB, of the error in one channel. None when nothing was lost."""
+        """In dB, of the error in one channel. None when `mse` is 0."""
         return 10 * math.log10(3 * 255**2 / self.mse) if self.mse else None
 
     def to_dict(self) -> dict[str, Any]:
@@ -63,6 +69,19 @@ class Report:
 
     def __getitem__(self, name: str) -> Any:
         return self.to_dict()[name]
+
+    def __repr__(self) -> str:
+        sizes = (size_text(size) for size in (self.input_bytes, self.output_bytes) if size)
+        facts = [
+            self.input and safe(self.input),
+            self.status,
+            self.error and safe(self.error),
+            self.colors and counted(self.colors, "colour"),
+            " → ".join(sizes),
+            self.quality is not None and f"quality {self.quality:.1f}",
+            self.psnr and f"PSNR {self.psnr:.1f} dB",
+        ]
+        return f"<Report: {', '.join(str(fact) for fact in facts if fact)}>"
 
 
 # The lists of figures do not fit in a cell.
@@ -105,7 +124,8 @@ class BatchCsv:
 
     def add(self, report: Report) -> None:
         record = report.to_dict()
-        record.update(palette=" ".join(report.palette), notes="; ".join(report.notes))
+        record["palette"] = " ".join(report.palette)
+        record.update(notes="; ".join(report.notes), conversions="; ".join(report.conversions))
         self._rows.write(csv_rows([[record[name] for name in CSV_COLUMNS]]))
 
     def to_bytes(self) -> bytes:

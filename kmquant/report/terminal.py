@@ -5,19 +5,12 @@ from collections.abc import Sequence
 from typing import get_args
 
 from kmquant.report.record import Report, Status
-from kmquant.report.text import Style, counted, safe, size_text
+from kmquant.report.text import STOP_REASONS, Style, counted, safe, size_text
 
 LABEL_WIDTH = 20
 NARROW = 56  # columns, under which a value goes below its label
 LISTED_COLORS = 16
 STRIP_WIDTH = 32  # of the chart, and of a run of swatches
-STOPS = {
-    "tol": "stopped at --tol",
-    "converged": "converged",
-    "max_iter": "stopped at --max-iter",
-    "exact": "none: the image's own colours fit the palette",
-    "fixed": "none: the palette was given",
-}
 _PAINTS = {"written": "green", "kept": "yellow"}
 
 Item = tuple[str, int]  # text, and the columns that it takes on the screen
@@ -33,15 +26,17 @@ def page(report: Report, style: Style) -> str:
         "Compression ratio": _words(f"{report.file_ratio:.2f}×"),
         "Theoretical ratio": _words(
             f"{report.theoretical_ratio:.3g}× ({counted(report.index_bits or 0, 'bit')} "
-            f"a pixel against {report.raw_bits})"
+            f"a pixel instead of {report.raw_bits})"
         ),
+        "Converted": _words(", ".join(report.conversions)),
+        "Quality": _words("" if report.quality is None else f"{report.quality:.1f} of 100"),
         "MSE": _words(_figure(report.mse or 0)),
-        "PSNR": _words("lossless" if report.psnr is None else f"{report.psnr:.2f} dB"),
+        "PSNR": _words(_psnr(report)),
         "Palette": _swatches(report.palette, style),
     }
     lines = [f"{_status(report, style)} {style.paint(_names(report), 'bold')}", ""]
     for label, items in rows.items():
-        lines += _row(label, items, style)
+        lines += _row(label, items, style) if items else []
     lines += _clustering(report, style)
     for note in report.notes:
         lines += _row("Note", _words(safe(note)), style)
@@ -53,8 +48,8 @@ def line(report: Report, style: Style) -> str:
     parts = [f"{_status(report, style, 9)} {_names(report)}"]
     if report.colors is not None:
         parts.append(_sizes(report))
-    if report.notes:
-        parts.append(style.paint(f"({safe('; '.join(report.notes))})", "dim"))
+    if remarks := "; ".join([*report.conversions, *report.notes]):
+        parts.append(style.paint(f"({safe(remarks)})", "dim"))
     return "  ".join(parts)
 
 
@@ -100,6 +95,12 @@ def _shape(report: Report) -> str:
     return f"{report.width}×{report.height} {str(report.format).upper()}, {frames}{colors}"
 
 
+def _psnr(report: Report) -> str:
+    if report.psnr is not None:
+        return f"{report.psnr:.2f} dB"
+    return "lossless" if report.lossless else "no more was lost after the conversion"
+
+
 def _sizes(report: Report) -> str:
     return _change(report.input_bytes or 1, report.output_bytes or 0)
 
@@ -111,7 +112,7 @@ def _change(before: int, after: int) -> str:
 
 
 def _clustering(report: Report, style: Style) -> list[str]:
-    history, stop = report.distortion_history, STOPS.get(str(report.stop_reason), "")
+    history, stop = report.distortion_history, STOP_REASONS.get(str(report.stop_reason), "")
     if report.stop_reason in ("exact", "fixed"):
         return _row("Clustering", _words(stop), style)
     if report.stop_reason == "merged":  # which has no restarts or passes
@@ -128,7 +129,7 @@ def _clustering(report: Report, style: Style) -> list[str]:
     return [
         *_row("Restarts", [(it, len(it)) for it in results], style),
         *_row("Distortion history", _words(f"{_chart(history, style)} {' '.join(figures)}"), style),
-        *_row("", _words(", ".join(filter(None, [passes, f"{report.space} space", stop]))), style),
+        *_row("", _words(f"{passes} in {report.space} space; {stop}"), style),
     ]
 
 

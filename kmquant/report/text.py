@@ -2,6 +2,15 @@
 
 from typing import NamedTuple
 
+STOP_REASONS = {
+    "tol": "the best run stopped when a pass gained less than --tol",
+    "converged": "the best run stopped when its centres no longer moved",
+    "max_iter": "the best run stopped at --max-iter",
+    "merged": "clusters were merged by Ward's rule",
+    "exact": "nothing was clustered, as the image's own colours fit the palette",
+    "fixed": "nothing was clustered, as the palette was given",
+}
+
 _ESCAPES = {
     **{code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0))},
     # Line separators, and overrides that show a name backwards.

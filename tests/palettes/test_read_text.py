@@ -42,7 +42,7 @@ def test_text_as_people_and_programs_write_it(text, newline, encoding):
 
 
 def test_words_beside_a_colour_name_it():
-    palette = read_palette(b"#3b82f6 Blue 500\nfacade: #010203\nff0000,red\n1 2 3 Ink\n#fff\n")
+    palette = read_palette(b"#3b82f6 Blue 500\nfacade = #010203\nff0000,red\n1 2 3 Ink\n#fff\n")
     assert palette.names == ["Blue 500", "facade", "red", "Ink", "White"]
     assert palette.hex == ["#3b82f6", "#010203", "#ff0000", "#010203", "#ffffff"]
 

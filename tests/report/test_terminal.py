@@ -33,7 +33,7 @@ def test_page_gives_each_figure_under_its_name():
     rows = {row[:20].strip(): row[20:] for row in page(REPORT, Style()).splitlines()}
     assert rows["Size"] == "40 KB → 5 KB (-87.5%)"
     assert rows["Compression ratio"] == "8.00×"
-    assert rows["Theoretical ratio"] == "6× (4 bits a pixel against 24)"
+    assert rows["Theoretical ratio"] == "6× (4 bits a pixel instead of 24)"
     assert (rows["MSE"], rows["PSNR"]) == ("467.5", "26.20 dB")
     assert rows["Restarts"] == "700.5, 603 (best), 650.2"
     assert re.fullmatch("█.*▁ 900 .* 603", rows["Distortion history"])
@@ -54,6 +54,17 @@ def test_lossless_page_has_no_history():
     assert "lossless" in text and "history" not in text
 
 
+def test_a_converted_image_is_never_called_lossless():
+    report = replace(REPORT, mse=0.0, stop_reason="exact", conversions=["cut to 8 bits"])
+    for text in (page(report, Style()), line(report, Style())):
+        assert "lossless" not in text and "cut to 8 bits" in text
+
+
+def test_the_score_is_shown_where_there_is_one():
+    assert "Quality" not in page(REPORT, Style())
+    assert re.search("Quality +83.3 of 100", page(replace(REPORT, quality=83.26), Style()))
+
+
 def test_hierarchical_page_has_no_restarts_or_passes():
     text = page(replace(REPORT, stop_reason="merged", distortion_history=[50.5]), Style())
     assert "hierarchical, to a distortion of 50.5" in text
@@ -69,6 +80,18 @@ def test_line_and_totals():
         "3 images: 2 written, 1 failed; 1 other file passed over",
         "Saved 70 KB: 80 KB → 10 KB (-87.5%)",
     ]
+
+
+def test_totals_tell_growth_from_saving_and_never_reach_100_percent():
+    for before, after, words in ((10, 30, "Grew by 20 B"), (10**7, 1, "(-99.9%)")):
+        totals = Totals()
+        totals.add(Report(status="written", input_bytes=before, output_bytes=after))
+        assert words in totals.text(Style())
+
+
+@pytest.mark.parametrize(("name", "shown"), [("-", "stdin"), ("\x1b[2J", "\\x1b[2J")])
+def test_an_input_is_named_safely(name, shown):
+    assert f" {shown} → b.png" in line(replace(REPORT, input=name), Style())
 
 
 def test_safe_text():

@@ -1,7 +1,7 @@
 const clamp = (value, limit) => Math.max(-limit, Math.min(limit, value));
 
 // Dragging moves the divider; once zoomed in, it pans, unless it starts on the divider.
-for (const figure of document.querySelectorAll(".compare")) {
+function compare(figure) {
   const [view, split, zoom, output] = [".window", ".split", ".zoom", "output"].map((name) =>
     figure.querySelector(name),
   );
@@ -42,8 +42,39 @@ for (const figure of document.querySelectorAll(".compare")) {
   };
   view.onpointerup = view.onpointercancel = () => (drag = null);
   figure.oninput = show;
-  addEventListener("resize", show);
+  new ResizeObserver(show).observe(view);
   show();
+}
+
+document.querySelectorAll(".compare").forEach(compare);
+
+// Each file of a batch is a tbody. Its pictures stay in a template until it is opened.
+const table = document.querySelector("table");
+const files = table ? [...table.tBodies] : [];
+
+function toggle(file) {
+  const [row, opened] = file.rows;
+  row.ariaExpanded = !opened;
+  if (opened) return opened.remove();
+  const cell = file.insertRow().insertCell();
+  cell.colSpan = row.cells.length;
+  cell.append(file.querySelector("template").content.cloneNode(true));
+  compare(cell.firstElementChild);
+}
+
+const comparable = files.filter((file) => file.querySelector("template"));
+for (const file of comparable) {
+  file.rows[0].onclick = () => toggle(file);
+  file.rows[0].onkeydown = (event) => void (event.key === "Enter" && toggle(file));
+}
+if (comparable.length) toggle(comparable[0]);
+
+const filters = document.querySelectorAll("nav button");
+for (const filter of filters) {
+  filter.onclick = () => {
+    for (const other of filters) other.ariaPressed = other === filter;
+    for (const file of files) file.hidden = filter.value && file.className !== filter.value;
+  };
 }
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -53,14 +84,13 @@ for (const heading of document.querySelectorAll("th")) {
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    const body = heading.closest("table").tBodies[0];
-    const rows = [...body.rows].sort((first, second) => {
-      const [a, b] = [first, second].map((row) => row.cells[heading.cellIndex]);
+    files.sort((first, second) => {
+      const [a, b] = [first, second].map((file) => file.rows[0].cells[heading.cellIndex]);
       const order = a.dataset.value
         ? a.dataset.value - b.dataset.value
         : byName(a.textContent, b.textContent);
       return sign * (order || 0);
     });
-    body.append(...rows);
+    table.append(...files);
   };
 }

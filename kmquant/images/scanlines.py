@@ -178,10 +178,11 @@ def _other_layouts(palette: Bytes, pixels: int) -> Iterator[Layout]:
     if len(keys) > 1 or palette[~opaque, 3].any() or (colors[opaque, None] == keys).all(2).any():
         yield Layout(GREY_ALPHA if grey else RGBA, 8, np.c_[colors, palette[:, 3]])
         return
-    depths = (1, 2, 4, 8) if grey else (8,)
+    # Under 8 bits, Pillow 12 misreads any such key but black.
+    depths = (1, 2, 4, 8) if grey and not keys.any() else (8,)
     depth = next(depth for depth in depths if not (colors % (255 // (2**depth - 1))).any())
     step = 255 // (2**depth - 1)
-    key = (keys // step).astype(">u2").tobytes()
+    key = keys.astype(">u2").tobytes()
     yield Layout(GREY if grey else RGB, depth, colors // step, b"", key)
 
 

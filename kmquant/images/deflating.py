@@ -51,6 +51,7 @@ class Search(NamedTuple):
 FOLLOW = Search((), 0, (), 8, 0)
 POLISH = Search((), 0, (WHOLE,), 8, 1)
 TRIAL = Search(((4, 2), (16, 4)), 0, (WHOLE,), 4, 0)
+BULK = Search(((4, 4),), 0, (WHOLE,), 8, 1)
 QUICK = Search(((3, 1), (6, 4)), 0, (WHOLE,), 8, 1)
 GOOD = Search(((3, 2), (6, 8), (16, 8)), 4, (WHOLE, SOME), 32, 3)
 BETTER = Search(((3, 8), (6, 16), (16, 16)), 16, (WHOLE, WHOLE, SOME, MOST), 48, 4)

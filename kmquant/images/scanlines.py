@@ -13,7 +13,17 @@ from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, as_packed
 from kmquant.images import deflating
-from kmquant.images.deflating import BEST, BETTER, FOLLOW, GOOD, POLISH, QUICK, TRIAL, Distances
+from kmquant.images.deflating import (
+    BEST,
+    BETTER,
+    BULK,
+    FOLLOW,
+    GOOD,
+    POLISH,
+    QUICK,
+    TRIAL,
+    Distances,
+)
 from kmquant.kernels import filtering
 
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6  # PNG's colour types
@@ -26,7 +36,8 @@ ANY, ANY_BUT_NONE = b"\0\1\2\3\4", b"\1\2\3\4"
 SAMPLE_PIXELS = 1 << 14  # in the first trial
 HOPE = 1.1  # other filters are tried where Sub or Paeth comes within this of the best
 CLOSE = 1.12  # those within this of the best are tried again, on more
-FINAL_PIXELS = 1 << 17
+FINAL_PIXELS, FINAL_BYTES = 1 << 17, 1 << 13  # the most pixels then, and about the most written
+NARROW = 16  # a row of fewer pixels says too little to choose its own filter
 RGB_PIXELS = 1 << 16  # in a larger image, a palette always pays for itself
 # A search takes time by the bytes that it writes, and gains least where they are many.
 DENSE_BYTES, DENSE_SHARE = 1 << 16, 1 / 5
@@ -43,7 +54,7 @@ class Effort(NamedTuple):
 EFFORTS = {
     1: Effort((), 1, (4, 4), (FOLLOW, FOLLOW)),
     2: Effort((ANY,), 1, (QUICK, 6), (POLISH, FOLLOW)),
-    3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, QUICK), (GOOD, POLISH)),
+    3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, BULK), (GOOD, POLISH)),
     4: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 5, (BETTER, GOOD), (BETTER, GOOD)),
     5: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 8, (BEST, BEST), (BEST, BEST)),
 }
@@ -220,7 +231,8 @@ def _choose(indices: Bytes, layouts: list[Layout], effort: Effort) -> Trial:
         trials += chain.from_iterable(probes)
         hope = HOPE * min(each.size for each in trials)
         hopeful = [sub.layout for sub, paeth in probes if min(sub.size, paeth.size) < hope]
-        trials += [trial(sample, layout, kinds) for layout in hopeful for kinds in effort.filters]
+        others = [kinds for kinds in effort.filters if len(kinds) == 1 or sample.shape[1] >= NARROW]
+        trials += [trial(sample, layout, kinds) for layout in hopeful for kinds in others]
     trials.sort(key=lambda each: each.size)
     # A sample hides the distant repeats that unfiltered rows have most of, so they get a place.
     plain = next(each for each in trials if each.filters == NONE)
@@ -228,7 +240,8 @@ def _choose(indices: Bytes, layouts: list[Layout], effort: Effort) -> Trial:
     if all(each.filters == NONE for each in finalists) or effort.finalists == 1:
         return trials[0]
     finalists = [plain, *(each for each in finalists if each.filters != NONE)]
-    sample = _sample(indices, FINAL_PIXELS)
+    pixels = int(FINAL_BYTES * indices.size / trials[0].size)
+    sample = _sample(indices, min(max(pixels, SAMPLE_PIXELS), FINAL_PIXELS))
     finals = (trial(sample, each.layout, each.filters, final=True) for each in finalists)
     return min(finals, key=lambda each: each.size)
 

@@ -10,6 +10,7 @@ from functools import cache
 
 # By command: the argument that makes it introduce itself, what it then says, and its package.
 INTRODUCTIONS = {
+    "avifenc": ("--version", "aom", "libavif-bin"),
     "bash": ("--version", "GNU bash", "bash"),
     "chromium": ("--version", "Chromium", "chromium"),
     "clang": ("--version", "clang version", "clang"),

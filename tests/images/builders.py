@@ -70,26 +70,71 @@ def iccp(profile):
     return chunk(b"iCCP", b"name\0\0" + zlib.compress(profile))
 
 
-def profile(colorants=None, gamma=None, padding=0):
-    """An ICC profile: grey without colorants, and with sRGB's curve without a gamma."""
+def profile(colorants=None, gamma=None, padding=0, table=None, more=None, space=b"XYZ "):
+    """An ICC profile: grey without colorants, and with sRGB's curve without a gamma or a table."""
 
     def fixed(values):
         return b"".join(struct.pack(">i", round(value * 65536)) for value in values)
 
     srgb = (2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045)
     curve = b"para" + struct.pack(">4xH2x", 0 if gamma else 3) + fixed([gamma] if gamma else srgb)
+    if table is not None:
+        curve = b"curv" + struct.pack(f">4xI{len(table)}H", len(table), *table)
+        curve += bytes(len(curve) % 4)
     white = fixed((0.9642, 1, 0.8249))
     tags = {b"wtpt": b"XYZ \0\0\0\0" + white} | ({} if colorants else {b"kTRC": curve})
     for letter, xyz in zip((b"r", b"g", b"b"), colorants or (), strict=False):
         tags |= {letter + b"XYZ": b"XYZ \0\0\0\0" + fixed(xyz), letter + b"TRC": curve}
+    tags |= more or {}
     table, body = struct.pack(">I", len(tags)), b""
     for name, data in tags.items():
         table += struct.pack(">4s2I", name, 132 + 12 * len(tags) + len(body), len(data))
         body += data
     rest = table + body + bytes(padding)
-    kinds = b"mntr" + (b"RGB " if colorants else b"GRAY") + b"XYZ "
+    kinds = b"mntr" + (b"RGB " if colorants else b"GRAY") + space
     header = struct.pack(">I4xI12s12x4s28x12s48x", 128 + len(rest), 4 << 24, kinds, b"acsp", white)
     return header + rest
+
+
+def text(keyword, value):
+    return chunk(b"tEXt", f"{keyword}\0{value}".encode("latin-1"))
+
+
+def chunks(data):
+    """A PNG's chunks, as kind and data."""
+    found, at = [], 8
+    while at < len(data):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        found.append((kind, data[at + 8 : at + 8 + length]))
+        assert data[at : at + length + 12] == chunk(*found[-1])
+        at += length + 12
+    return found
+
+
+def xmp(properties="", attributes=""):
+    names = {
+        "dc": "http://purl.org/dc/elements/1.1/",
+        "exif": "http://ns.adobe.com/exif/1.0/",
+        "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+        "tiff": "http://ns.adobe.com/tiff/1.0/",
+    }
+    spaces = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in names.items())
+    return (
+        '<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        f"<rdf:Description {spaces} {attributes}>{properties}</rdf:Description>"
+        "</rdf:RDF></x:xmpmeta>"
+    ).encode()
+
+
+def iptc(datasets):
+    return b"".join(struct.pack(">3BH", 0x1C, 2, n, len(it)) + it for n, it in datasets.items())
+
+
+def with_iptc(jpeg, datasets):
+    records = iptc(datasets)
+    block = b"Photoshop 3.0\x008BIM\4\4\0\0" + struct.pack(">I", len(records)) + records
+    return jpeg[:2] + b"\xff\xed" + struct.pack(">H", len(block) + 2) + block + jpeg[2:]
 
 
 def exif(tags):

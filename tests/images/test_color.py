@@ -12,6 +12,7 @@ from images.builders import (
     SRGB_XYZ,
     chunk,
     distance,
+    exif,
     flat,
     iccp,
     noise,
@@ -21,9 +22,10 @@ from images.builders import (
     saved,
 )
 from PIL import Image, ImageCms
+from programs import run
 
 from kmquant.errors import InputError
-from kmquant.images import read_picture
+from kmquant.images import UnconvertibleError, read_picture
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -111,9 +113,97 @@ def test_a_damaged_or_mismatched_profile_is_ignored_with_a_note(bad):
     assert "ignored a colour profile" in picture.notes[0]
 
 
-def test_hdr_is_refused():
+PQ_TABLE = np.rint(65535 * np.linspace(0, 1, 64) ** 6.7).astype(int)  # as dark at half scale
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        chunk(b"cICP", bytes([9, 16, 0, 1])),
+        chunk(b"cICP", bytes([9, 18, 0, 1])),
+        iccp(profile(P3_XYZ, more={b"cicp": b"cicp\0\0\0\0\x09\x10\0\1"})),
+        iccp(profile(P3_XYZ, more={b"desc": b"desc" + struct.pack(">4xI96s", 9, b"2100 HLG")})),
+        iccp(profile(P3_XYZ, table=PQ_TABLE)),
+    ],
+    ids=["PQ", "HLG", "cicp tag", "name", "curve"],
+)
+def test_hdr_is_refused_however_it_is_signalled(chunks):
+    with pytest.raises(UnconvertibleError, match="HDR"):
+        read_picture(png(flat(IN_P3), before=chunks))
+
+
+def srgb_of(light):
+    return 255 * np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+@pytest.mark.parametrize("colorants", [None, SRGB_XYZ], ids=["grey", "RGB"])
+@pytest.mark.parametrize(
+    ("table", "gamma"),
+    [
+        ([], 1),
+        ([461], 461 / 256),
+        (np.rint(65535 * np.linspace(0, 1, 999) ** 1.5).astype(int), 1.5),
+    ],
+    ids=["identity", "gamma", "table"],
+)
+def test_curv_curves(colorants, table, gamma):
+    ramp = np.arange(256)[None]
+    samples, kind = (np.dstack([ramp] * 3), 2) if colorants else (ramp, 0)
+    picture = read_picture(png(samples, kind, before=iccp(profile(colorants, table=table))))
+    assert distance(picture.pixels[0, ..., 1], srgb_of((ramp / 255) ** gamma)) <= 1.5
+    assert picture.altered and not picture.notes
+
+
+def test_a_grey_profile_may_connect_through_lab():
+    """Its curve then gives lightness, and L* 50 is level 119."""
+    data = png([[128]], 0, before=iccp(profile(gamma=1, space=b"Lab ")))
+    assert distance(read_picture(data).pixels, (119, 119, 119, 255)) <= 1
+
+
+def test_cicp_22_is_ebu_primaries():
+    pixels = noise(8, 8, 3)
+    coded = read_picture(png(pixels, before=chunk(b"cICP", bytes([22, 13, 0, 1]))))
+    measured = read_picture(png(pixels, before=chrm(63000, 34000, 29500, 60500, 15500, 7700)))
+    assert coded.altered and np.array_equal(coded.pixels, measured.pixels)
+
+
+@pytest.mark.parametrize(("index", "expected"), [("R03", (46, 168, 72)), ("R98", (101, 167, 80))])
+def test_a_camera_says_adobe_rgb_in_exif(index, expected):
+    tags = exif({0x8769: {0xA001: 0xFFFF, 0xA005: {1: index}}})
+    data = saved(flat((101, 167, 80)), "JPEG", exif=tags, quality=100)
+    assert distance(read_picture(data).pixels, (*expected, 255)) <= 3
+
+
+def avifenc(folder, pixels, *options):
+    (folder / "a.png").write_bytes(saved(pixels, "PNG"))
+    run("avifenc", "--min", 0, "--max", 0, *options, folder / "a.png", folder / "a.avif")
+    return (folder / "a.avif").read_bytes()
+
+
+@pytest.mark.parametrize("frames", [1, 2], ids=["short header", "full header"])
+def test_avif_colour_codes_may_be_only_in_the_stream(frames, tmp_path):
+    def without_box(codes, *options):
+        more = [tmp_path / "a.png"] * (frames - 1)
+        data = avifenc(tmp_path, flat(IN_P3, 16, 16), "--cicp", codes, *options, *more)
+        return data.replace(b"colrnclx", b"freenclx")
+
+    picture = read_picture(without_box("12/13/6"))
+    assert distance(picture.pixels, (*IN_SRGB, 255)) <= 3
+    assert distance(read_picture(without_box("1/13/6")).pixels, (*IN_P3, 255)) <= 2
     with pytest.raises(InputError, match="HDR"):
-        read_picture(png(flat(IN_P3), before=chunk(b"cICP", bytes([9, 16, 0, 1]))))
+        read_picture(without_box("9/16/9", "--depth", 10))
+
+
+def test_avif_is_cropped_to_its_clean_aperture_before_it_is_turned(tmp_path):
+    pixels = noise(16, 24, 3)
+    whole = read_picture(avifenc(tmp_path, pixels)).pixels[0]
+    cropped = read_picture(avifenc(tmp_path, pixels, "--crop", "2,4,10,6", "--irot", 1))
+    assert np.array_equal(cropped.pixels[0], np.rot90(whole[4:10, 2:12]))
+
+
+def test_deep_avif_is_known_to_be_cut(tmp_path):
+    assert read_picture(avifenc(tmp_path, flat(IN_P3), "--depth", 10)).altered
+    assert not read_picture(avifenc(tmp_path, flat(IN_P3))).altered
 
 
 def test_avif_colour_codes_are_converted():
@@ -140,11 +230,8 @@ def test_bmp_with_an_embedded_profile():
 
 
 @pytest.mark.parametrize("gamma", [None, 1.8])
-@pytest.mark.parametrize("plain", [True, False], ids=["one curve", "three curves"])
-def test_profiles_agree_with_lcms(gamma, plain):
+def test_profiles_agree_with_lcms(gamma):
     icc = profile(P3_XYZ, gamma)
-    if not plain:  # a differing reserved byte is enough to need lcms
-        icc = icc.replace(b"para\0", b"para\1", 1)
     pixels = noise(64, 64, 4) | 1
     srgb = ImageCms.createProfile("sRGB")
     expected = ImageCms.profileToProfile(Image.fromarray(pixels), io.BytesIO(icc), srgb)

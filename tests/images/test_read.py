@@ -28,10 +28,13 @@ from kmquant.images import (
     Header,
     NotAnImageError,
     probe,
+    read_frames,
     read_picture,
     sniff_format,
 )
+from kmquant.images.pillow import JpegReader
 from kmquant.images.png import PngReader
+from kmquant.limits import MAX_WIDTH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,6 +76,7 @@ def test_a_file_cut_anywhere_is_refused(format, lenient_host, monkeypatch, capfd
         with pytest.raises(InputError, match=r"^[^\n]+; [^\n]+$"):
             read_picture(data[:length])
     assert capfd.readouterr() == ("", "")
+    assert lenient_host == ImageFile.LOAD_TRUNCATED_IMAGES
 
 
 @pytest.mark.parametrize("data", [b"", b"<html></html>", b"BMW is a car maker, P1 too", bytes(99)])
@@ -114,9 +118,40 @@ def test_arrays_are_copied_whatever_their_layout(shape):
     assert np.array_equal(array, before) and not np.shares_memory(array, picture.pixels)
 
 
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
+def test_floats_run_from_0_to_1(kind):
+    levels = noise(16, 16, 4) | 1
+    picture = read_picture((levels / 255).astype(kind))
+    assert np.array_equal(picture.pixels[0], levels)
+    assert picture.altered == (kind is np.float16)
+
+
+@pytest.mark.parametrize("value", [255.0, -0.1, np.nan])
+def test_other_floats_are_refused(value):
+    with pytest.raises(InputError, match="from 0 to 1"):
+        read_picture(np.full((2, 2), value))
+
+
+def test_an_open_file_is_read_from_where_it_stands_and_left_open():
+    file = io.BytesIO(b"skip" + FILES["png"])
+    file.seek(4)
+    assert np.array_equal(read_picture(file).pixels, [rgba(PIXELS)])
+    assert not file.closed
+
+
 @pytest.mark.parametrize(
     "source",
-    [np.zeros((2, 2, 3), int), noise(4), noise(2, 2, 5), noise(2, 2, 2, 3), noise(0, 3), 7, None],
+    [
+        np.zeros((2, 2, 3), int),
+        noise(4),
+        noise(2, 2, 5),
+        noise(2, 2, 2, 3),
+        noise(0, 3),
+        7,
+        None,
+        io.StringIO(),
+        np.ma.masked_less(noise(4, 4), 99),
+    ],
 )
 def test_other_objects_are_refused(source):
     with pytest.raises(InputError):
@@ -143,6 +178,35 @@ def test_a_freshly_opened_image_keeps_its_frames_and_still_loads():
     assert "only the current frame" in picture.notes[0]
 
 
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "WEBP", "ICO"])
+def test_an_opened_image_that_was_edited_is_taken_as_it_stands(format):
+    image = Image.open(io.BytesIO(saved(rgba(PIXELS), format, compression="tiff_lzw")))
+    image.paste((1, 2, 3), (0, 0, 16, 16))
+    assert (read_picture(image).pixels == (1, 2, 3, 255)).all()
+
+
+@pytest.mark.parametrize("size", [(MAX_WIDTH + 1, 1), (1, MAX_WIDTH + 1)])
+def test_a_side_over_the_limit_is_refused_from_the_header(size):
+    with pytest.raises(InputError, match="pixels a side"):
+        read_picture(png([[0]], 0, size=size))
+
+
+def test_too_many_frames_are_refused(monkeypatch):
+    monkeypatch.setattr("kmquant.images.read.MAX_FRAMES", 2)
+    with pytest.raises(InputError, match="over 2 frames"):
+        read_picture(animation(noise(3, 4, 4, 3), "WEBP"))
+
+
+@pytest.mark.parametrize("format", ["PNG", "GIF", "WEBP", "AVIF"])
+def test_frames_can_be_read_one_at_a_time(format):
+    data = animation(noise(3, 10, 10, 3), format, duration=[50, 20, 70])
+    whole, frames = read_picture(data), list(read_frames(data, max_pixels=100))
+    assert np.array_equal([frame.pixels[0] for frame in frames], whole.pixels)
+    assert [frame.playback for frame in frames] == [
+        ((duration,), whole.playback.plays) for duration in (50, 20, 70)
+    ]
+
+
 def test_the_limit_is_applied_from_the_header():
     huge = png(flat((1, 2, 3)), size=(60_000, 60_000))
     assert probe(huge) == Header("png", 60_000, 60_000, 1)
@@ -164,6 +228,14 @@ def test_pillows_own_limit_does_not_apply_to_the_image(format, monkeypatch):
     monkeypatch.setattr("kmquant.images.reader.STRIP_PIXELS", 16)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert read_picture(FILES[format]).pixels.shape == (1, 16, 16, 4)
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_pillows_limit_is_not_lifted_for_an_ordinary_image(monkeypatch):
+    seen = []
+    monkeypatch.setattr(JpegReader, "load", lambda self: seen.append(Image.MAX_IMAGE_PIXELS))
+    read_picture(FILES["jpeg"])
+    assert seen == [Image.MAX_IMAGE_PIXELS]
 
 
 def test_running_out_of_memory_is_a_clear_error(monkeypatch):

@@ -1,8 +1,8 @@
 """Bit depths, colour keys, palettes and layouts of still images."""
 
 import io
-import re
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -55,11 +55,59 @@ def test_png_palette_keeps_order_and_unused_entries():
     assert picture.pixels[0, 0].tolist() == [[3, 4, 5, 128], [0, 0, 0, 0], [0, 0, 0, 255]]
 
 
-def test_png_interlaced():
-    pixels = noise(13, 9, 3)
-    data = run("convert", "-", "-strip", "-interlace", "PNG", "png:-", data=saved(pixels, "PNG"))
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (13, 9), (40, 5)])
+@pytest.mark.parametrize(("kind", "depth"), [(2, 8), (6, 16), (0, 2), (4, 8), (3, 4)])
+def test_png_interlaced(size, kind, depth, monkeypatch):
+    monkeypatch.setattr("kmquant.images.reader.STRIP_PIXELS", 8)
+    pixels = noise(*size, {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}[kind], top=2 if kind == 3 else 4) * 85
+    pixels = pixels[..., 0] if kind == 0 else pixels
+    layout = ("-define", f"png:color-type={kind}", "-define", f"png:bit-depth={depth}")
+    options = ("-strip", "-interlace", "PNG", *layout)
+    data = run("convert", "-", *options, "png:-", data=saved(pixels, "PNG"))
     assert data[28] == 1
     assert np.array_equal(still(data), rgba(pixels))
+
+
+def filtered(rows, step, kind):
+    """Rows of bytes under one filter, as the PNG standard words it."""
+    padded = np.pad(rows.astype(int), ((1, 0), (step, 0)))
+    left, up, corner = padded[1:, :-step], padded[:-1, step:], padded[:-1, :-step]
+    neighbours = np.array([left, up, corner])
+    paeth = np.choose(abs(left + up - corner - neighbours).argmin(axis=0), neighbours)
+    guess = [0, left, up, (left + up) // 2, paeth][kind]
+    return np.insert((rows - guess) % 256 if kind else rows, 0, kind, axis=1).astype(np.uint8)
+
+
+@pytest.mark.parametrize("row_filter", range(5))
+@pytest.mark.parametrize(("kind", "channels"), [(0, 1), (4, 2), (2, 3), (6, 4)])
+@pytest.mark.parametrize("depth", [8, 16])
+def test_png_row_filters(row_filter, kind, channels, depth, monkeypatch):
+    monkeypatch.setattr("kmquant.images.reader.STRIP_PIXELS", 20)
+    pixels = noise(9, 7, channels)
+    rows = pixels.reshape(9, -1).repeat(depth // 8, axis=1)
+    stream = zlib.compress(filtered(rows, channels * depth // 8, row_filter).tobytes())
+    body = chunk(b"IDAT", stream[:9]) + chunk(b"IDAT") + chunk(b"IDAT", stream[9:])
+    data = png(pixels, kind, depth)[:33] + body + chunk(b"IEND")
+    assert np.array_equal(still(data), rgba(pixels.squeeze()))
+
+
+def test_png_with_rows_to_spare_is_read_as_browsers_read_it():
+    pixels = noise(6, 5, 3)
+    assert np.array_equal(still(png(pixels, size=(5, 4))), rgba(pixels[:4]))
+
+
+@pytest.mark.parametrize("real", [False, True])
+@pytest.mark.parametrize("format", ["grey PNG", "RGBA PNG", "TIFF", "PGM"])
+def test_only_real_precision_counts_as_cut(format, real):
+    samples = (RAMP * 257).astype(np.uint16)
+    samples[7, 7] += real
+    data = {
+        "grey PNG": png(samples, 0, 16),
+        "RGBA PNG": png(np.dstack([RAMP * 257] * 3 + [samples]), 6, 16),
+        "TIFF": tiff(samples[..., None], 1),
+        "PGM": b"P5 16 16 65535\n" + samples.astype(">u2").tobytes(),
+    }[format]
+    assert read_picture(data).altered == real
 
 
 def test_png_text_has_no_say():
@@ -68,15 +116,16 @@ def test_png_text_has_no_say():
     assert np.array_equal(still(png(flat((1, 1, 1)), before=text)), flat((1, 1, 1, 255)))
 
 
-def test_png_with_too_few_rows_is_refused_but_no_pixel_value_is():
+def test_png_with_too_few_rows_is_refused():
     with pytest.raises(InputError, match="cut short"):
         read_picture(png(flat((1, 2, 3), 4, 6), size=(6, 5)))
-    marks = np.array([[0xA5, 0x5A], [0x5A, 0xA5]])
-    assert np.array_equal(still(png(marks, 0))[..., 0], marks)
+    with pytest.raises(InputError, match="cut short"):
+        read_picture(png(flat((1, 2, 3), 4, 6), depth=16, size=(6, 5)))
 
 
-def test_png_with_a_wrong_pixel_checksum_is_refused():
-    data = bytearray(png(flat((1, 2, 3))))
+@pytest.mark.parametrize("depth", [8, 16])
+def test_png_with_a_wrong_pixel_checksum_is_refused(depth):
+    data = bytearray(png(flat((1, 2, 3)), depth=depth))
     data[-13] ^= 1
     with pytest.raises(InputError, match="checksum"):
         read_picture(bytes(data))
@@ -167,6 +216,11 @@ def test_ico_gives_its_deepest_largest_icon():
     assert np.array_equal(still(saved(deep, "ICO")), rgba(deep))
 
 
+def test_an_old_icon_with_empty_alpha_is_refused():
+    with pytest.raises(InputError, match="alpha"):
+        read_picture(saved(flat((1, 2, 3, 0), 16, 16), "ICO", bitmap_format="bmp"))
+
+
 def test_bmp_with_a_grey_palette_keeps_its_depth():
     header = struct.pack("<2sI4x4I2H16xI4x", b"BM", 70, 66, 40, 2, 1, 1, 4, 3)
     data = header + bytes([0, 0, 0, 0, 1, 1, 1, 0, 2, 2, 2, 0]) + b"\x21\0\0\0"
@@ -199,6 +253,18 @@ def test_orientation_is_applied_once(format, orientation):
     assert np.array_equal(still(saved(pixels, format, exif=exif({274: orientation}))), expected)
 
 
+def test_what_browsers_do_not_turn_stays_as_stored():
+    pixels, turn = noise(4, 6, 3), exif({274: 6})
+    assert np.array_equal(still(png(pixels, after=chunk(b"eXIf", turn[6:]))), rgba(pixels))
+    assert np.array_equal(still(saved(pixels, "WEBP", lossless=True, exif=turn)), rgba(pixels))
+
+
+def test_a_large_image_is_turned_whole():
+    pixels = noise(300, 520, 3)
+    data = png(pixels, before=chunk(b"eXIf", exif({274: 8})[6:]))
+    assert np.array_equal(still(data), rgba(np.rot90(pixels)))
+
+
 def test_odd_exif_is_read_as_far_as_it_goes():
     tags = struct.pack("<2H2I", 274, 3, 1, 6) + struct.pack("<2H2I", 283, 5, 1, 9999)
     block = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tags + bytes(4)  # the second points nowhere
@@ -218,10 +284,9 @@ def test_dpi_is_read_turned_and_never_invented(format):
 
 
 def test_heic():
-    pytest.importorskip("pillow_heif")
-    if not re.search(rb"HEIC\*? +HEIC +rw", run("convert", "-list", "format")):
-        pytest.skip("needs an ImageMagick that writes HEIC")
-    data = run("convert", "png:-", "heic:-", data=saved(flat((200, 100, 50), 33, 50), "PNG"))
-    assert distance(still(data), flat((200, 100, 50, 255), 33, 50)) <= 2
+    heif = pytest.importorskip("pillow_heif")
+    file = io.BytesIO()
+    heif.from_pillow(Image.fromarray(flat((200, 100, 50), 33, 50))).save(file, quality=100)
+    assert distance(still(file.getvalue()), flat((200, 100, 50, 255), 33, 50)) <= 2
     with pytest.raises(InputError):
-        read_picture(data[:-5])
+        read_picture(file.getvalue()[:-5])

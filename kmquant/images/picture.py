@@ -54,7 +54,7 @@ class Indexed:
     playback: Playback | None = None
     dpi: Dpi | None = None
     extras: tuple[Extra, ...] = ()  # what the file is to carry
-    any_layout: bool = False  # only the pixels count: a PNG may reorder the palette, or be grey
+    any_layout: bool = False  # only the pixels count: a PNG may be grey or RGB if smaller
     distances: NDArray[np.uint16] | None = None  # hints for a still PNG: see `compress_rows`
     lzw: bytes | None = None  # a still GIF's finished code stream
 
@@ -78,7 +78,7 @@ class Picture:
     table: Bytes | None = None  # n × RGBA: the source's own palette, if it was indexed
     notes: tuple[str, ...] = ()  # what the user should know, such as an ignored profile
     uncut: Bytes | None = None  # the pixels before their soft edges were cut, if they were
-    altered: bool = False  # reading cut its depth, converted its colours or resized it
+    conversions: tuple[str, ...] = ()  # what reading changed, such as "cut to 8 bits"
     found: tuple[Extra, ...] = ()  # what else the source holds
 
     # What an output is to have besides the pixels. `kmquant.standin` decides these.

@@ -18,7 +18,17 @@ from kmquant.formats import sniff_format
 from kmquant.images import colors, metadata
 from kmquant.images.picture import Extra, Playback
 from kmquant.images.png import PngReader
-from kmquant.images.reader import CutError, File, Reader, opaque, spans, take, unsupported
+from kmquant.images.reader import (
+    CMYK_INKS,
+    LAB_COLORS,
+    CutError,
+    File,
+    Reader,
+    opaque,
+    spans,
+    take,
+    unsupported,
+)
 
 DEEP_MODES = ("I", "F", "I;16", "I;16L", "I;16B", "I;16N")  # Pillow's convert would clip these
 GREY_MODES = ("1", "L", "LA", "La", *DEEP_MODES)
@@ -57,9 +67,9 @@ class PillowReader(Reader):
         if image.mode in GREY_MODES:
             self.model = "GRAY"
         elif image.mode == "CMYK":
-            self.model, self.rich_samples = "CMYK", "CMYK inks"
+            self.model, self.rich_samples = "CMYK", CMYK_INKS
         if image.mode == "LAB":
-            self.rich_samples = "Lab colours"
+            self.rich_samples = LAB_COLORS
         elif isinstance(profile := image.info.get("icc_profile"), bytes):
             self.colors = profile or None
         self.orientation = metadata.exif_orientation(exif)

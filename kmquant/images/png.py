@@ -47,6 +47,7 @@ ADAM7 = (
     *((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4)),
     *((0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)),
 )
+NEAR = 8  # levels
 PIECE_BYTES = 1 << 18
 MAX_INFLATED_BYTES = 1 << 26  # of a profile or a text
 
@@ -367,9 +368,7 @@ def assemble(
     for extra in indexed.extras:
         block = extra.block or chunk_for(extra)
         if block[4:8] == b"bKGD":
-            palette, index = _with_background(palette, block[8:11], layout.depth)
-            layout = layout._replace(plte=palette[:, :3].tobytes())
-            middle.append(chunk(b"bKGD", bytes([index])))
+            middle.append(_background_entry(palette, block[8:11]))
         else:
             (late if extra.late else early).append(block)
     tables = {b"PLTE": layout.plte, b"tRNS": layout.trns}
@@ -402,12 +401,10 @@ def _density(dpi: Dpi | None) -> bytes:
     return chunk(b"pHYs", struct.pack(">2IB", *per_metre, 1)) if dpi else b""
 
 
-def _with_background(palette: Bytes, rgb: bytes, depth: int) -> tuple[Bytes, int]:
-    """The entry for a background colour: its own if there is room, else the nearest."""
-    distances = np.square(palette[:, :3].astype(int) - list(rgb)).sum(axis=1)
-    if distances.min() and len(palette) < 1 << depth:
-        return np.vstack([palette, np.array([*rgb, 255], np.uint8)]), len(palette)
-    return palette, int(distances.argmin())
+def _background_entry(palette: Bytes, rgb: bytes) -> bytes:
+    """A bKGD chunk, which can only name an entry; nothing if none is near that colour."""
+    distances = np.abs(palette[:, :3].astype(int) - list(rgb)).max(axis=1)
+    return chunk(b"bKGD", bytes([distances.argmin()])) if distances.min() <= NEAR else b""
 
 
 def chunk_for(extra: Extra) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 from collections.abc import Callable, Iterator
@@ -15,14 +16,22 @@ from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, as_packed, as_rgba
 from kmquant.errors import InputError, KmquantError
-from kmquant.files import read_stream
+from kmquant.files import read_stream, unreadable
 from kmquant.formats import HEAD_BYTES, require_format
 from kmquant.images import hidden
 from kmquant.images.colors import conversion
 from kmquant.images.metadata import SIDEWAYS
 from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback
 from kmquant.images.png import PngReader
-from kmquant.images.reader import CutError, File, Reader, UnconvertibleError, opaque, spans
+from kmquant.images.reader import (
+    OTHER_MODELS,
+    CutError,
+    File,
+    Reader,
+    UnconvertibleError,
+    opaque,
+    spans,
+)
 from kmquant.limits import MAX_FRAMES, MAX_PIXELS, MAX_WIDTH
 from kmquant.options import Options
 
@@ -45,6 +54,7 @@ READERS = {
     "pnm": ("pillow", "PnmReader"),
     "tga": ("pillow", "TgaReader"),
 }
+CUT, CONVERTED, RESIZED = "cut to 8 bits", "converted to sRGB", "resized"
 MAX_DPI = 1e6  # more is a damaged field, and would overflow those we write
 LIKE_SRGB = 10  # levels: values whose curve is this near, such as a gamma of 2.2, mix like sRGB's
 TILE = 256  # a turn goes by squares of this side, which stay in the processor's cache
@@ -118,7 +128,9 @@ def _resized_picture(reader: Reader, format: str | None, options: Options) -> Pi
         pixels = resizing.resize(picture.pixels, options)
         if pixels.shape == picture.pixels.shape:
             return picture
-        return replace(picture, pixels=pixels, altered=True, table=None)
+        return replace(
+            picture, pixels=pixels, conversions=(*picture.conversions, RESIZED), table=None
+        )
     # A photo is quicker to turn, and to convert, once it is small.
     reader.describe()
     if reader.orientation in SIDEWAYS:
@@ -132,7 +144,8 @@ def _resized_picture(reader: Reader, format: str | None, options: Options) -> Pi
         to_srgb(pixels)
         reader.colors, reader.model = None, "GRAY" if reader.model == "GRAY" else "RGB"
     picture = _picture(reader, format, resizing.resize(pixels, options, size))
-    return replace(picture, altered=bool(to_srgb) or size != (reader.width, reader.height))
+    done = {CONVERTED: to_srgb, RESIZED: size != (reader.width, reader.height)}
+    return replace(picture, conversions=tuple(filter(done.get, done)))
 
 
 def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:
@@ -149,6 +162,8 @@ def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:
     hidden.erase(pixels)
     if table is not None:
         hidden.erase(table)
+    inks_or_lab = reader.rich_samples in OTHER_MODELS
+    done = {CUT: reader.rich_samples and not inks_or_lab, CONVERTED: converts or inks_or_lab}
     return Picture(
         pixels,
         dpi=_upright_dpi(reader),
@@ -156,7 +171,7 @@ def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:
         grey=reader.model == "GRAY",
         table=table,
         notes=reader.notes + notes,
-        altered=converts or reader.rich_samples is not None,
+        conversions=tuple(filter(done.get, done)),
         found=tuple(_found(reader, srgb=to_srgb is None)),
         hidden=under,
         pins=fringe,
@@ -253,8 +268,9 @@ def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
             "not enough memory to read the image; shrink it, or use fewer --jobs"
         ) from error
     except Exception as error:  # decoders raise all sorts on a damaged file
-        if format is None and isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{error.strerror.lower()}; check the path") from error
+        # The system's own errors have a number. A damaged offset makes a seek give EINVAL.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise InputError(unreadable(error)) from error
         if "truncated" in str(error).lower():  # Pillow's word, in several kinds of exception
             raise CutError from error
         kind = f"{format.upper()} file" if format else "image"

@@ -14,6 +14,7 @@ from kmquant.images.picture import Dpi, Extra, Playback
 File = IO[bytes]
 Model = Literal["RGB", "GRAY", "CMYK"]  # as ICC profiles name them
 
+CMYK_INKS, LAB_COLORS = OTHER_MODELS = "CMYK inks", "Lab colours"
 STRIP_PIXELS = 1 << 16  # the temporaries of a strip stay in the processor's cache
 
 

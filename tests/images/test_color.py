@@ -151,7 +151,7 @@ def test_curv_curves(colorants, table, gamma):
     samples, kind = (np.dstack([ramp] * 3), 2) if colorants else (ramp, 0)
     picture = read_picture(png(samples, kind, before=iccp(profile(colorants, table=table))))
     assert distance(picture.pixels[0, ..., 1], srgb_of((ramp / 255) ** gamma)) <= 1.5
-    assert picture.altered and not picture.notes
+    assert picture.conversions == ("converted to sRGB",) and not picture.notes
 
 
 def test_a_grey_profile_may_connect_through_lab():
@@ -164,7 +164,7 @@ def test_cicp_22_is_ebu_primaries():
     pixels = noise(8, 8, 3)
     coded = read_picture(png(pixels, before=chunk(b"cICP", bytes([22, 13, 0, 1]))))
     measured = read_picture(png(pixels, before=chrm(63000, 34000, 29500, 60500, 15500, 7700)))
-    assert coded.altered and np.array_equal(coded.pixels, measured.pixels)
+    assert coded.conversions and np.array_equal(coded.pixels, measured.pixels)
 
 
 @pytest.mark.parametrize(("index", "expected"), [("R03", (46, 168, 72)), ("R98", (101, 167, 80))])
@@ -202,8 +202,10 @@ def test_avif_is_cropped_to_its_clean_aperture_before_it_is_turned(tmp_path):
 
 
 def test_deep_avif_is_known_to_be_cut(tmp_path):
-    assert read_picture(avifenc(tmp_path, flat(IN_P3), "--depth", 10)).altered
-    assert not read_picture(avifenc(tmp_path, flat(IN_P3))).altered
+    assert read_picture(avifenc(tmp_path, flat(IN_P3), "--depth", 10)).conversions == (
+        "cut to 8 bits",
+    )
+    assert not read_picture(avifenc(tmp_path, flat(IN_P3))).conversions
 
 
 def test_avif_colour_codes_are_converted():

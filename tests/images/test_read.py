@@ -123,7 +123,7 @@ def test_floats_run_from_0_to_1(kind):
     levels = noise(16, 16, 4) | 1
     picture = read_picture((levels / 255).astype(kind))
     assert np.array_equal(picture.pixels[0], levels)
-    assert picture.altered == (kind is np.float16)
+    assert bool(picture.conversions) == (kind is np.float16)
 
 
 @pytest.mark.parametrize("value", [255.0, -0.1, np.nan])

@@ -85,7 +85,8 @@ def test_threads_change_no_pixel(monkeypatch):
 def test_the_size_is_that_of_the_upright_srgb_picture(format):
     data = saved(flat(IN_P3, 40, 80), format, exif=exif({274: 6}), icc_profile=profile(P3_XYZ))
     picture = read_picture(data, resizing=Options(resize="10x"))
-    assert picture.pixels.shape == (1, 20, 10, 4) and picture.altered
+    assert picture.pixels.shape == (1, 20, 10, 4)
+    assert picture.conversions == ("converted to sRGB", "resized")
     assert distance(picture.pixels, (*IN_SRGB, 255)) <= 3
 
 

@@ -107,7 +107,7 @@ def test_only_real_precision_counts_as_cut(format, real):
         "TIFF": tiff(samples[..., None], 1),
         "PGM": b"P5 16 16 65535\n" + samples.astype(">u2").tobytes(),
     }[format]
-    assert read_picture(data).altered == real
+    assert read_picture(data).conversions == ("cut to 8 bits",) * real
 
 
 def test_png_text_has_no_say():

@@ -60,3 +60,27 @@ def blurred_error(pixels, result, block=8):
     height, width = (side // block for side in error.shape[:2])
     blocks = error[: height * block, : width * block].reshape(height, block, width, block, 3)
     return abs(blocks.mean(axis=(1, 3)))
+
+
+def reference_score(original, rendered):
+    """SSIMULACRA 2.1 of opaque images, from the parts of PyPI's port.
+
+    The port's own loop drops a scale under 225 pixels a side, and mirrors two of the borders.
+    """
+    from scipy.ndimage import gaussian_filter
+    from ssimulacra2 import ssimulacra2 as port
+
+    def blur(planes):
+        return gaussian_filter(planes, 1.5, mode="constant", axes=(0, 1))
+
+    lights = [port.srgb_to_linear(pixels[..., :3]) for pixels in (original, rendered)]
+    errors = port.Msssim()
+    for scale in range(6):
+        if min(lights[0].shape[:2]) < 8:
+            break
+        lights = [port.downsample(light, 2, 2) for light in lights] if scale else lights
+        a, b = (port.make_positive_xyb(port.linear_rgb_to_xyb(light)) for light in lights)
+        errors.scales.append(maps := port.MsssimScale())
+        maps.avg_ssim = port.ssim_map(blur(a), blur(b), blur(a * a), blur(b * b), blur(a * b))
+        maps.avg_edgediff = port.edge_diff_map(a, blur(a), b, blur(b))
+    return errors.score()

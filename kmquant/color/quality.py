@@ -1,22 +1,20 @@
 """The 0–100 quality scale: Jon Sneyers's SSIMULACRA 2.1, less its negligible terms."""
 
-from collections.abc import Iterator
-
 import numpy as np
-from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, as_packed
-from kmquant.color.blending import flatten
+from kmquant.arrays import Bytes, Floats, Packed, as_packed
+from kmquant.color.blending import is_opaque
 from kmquant.color.spaces import to_linear
+from kmquant.kernels import similarity
+from kmquant.threads import parallel_map
 
-Planes = NDArray[np.float32]
+Box = tuple[int, slice, slice]  # a frame, its rows and its columns
 
-TILE, TILES = 512, 16  # a larger image is judged by about this many tiles
+TILE = 2048  # a longer side is cut, which bounds memory and feeds threads
+SAMPLE_PIXELS = 1 << 24  # more than this are judged by a sample of the tiles
+BAND_PIXELS = 1 << 16  # looked up in the palette at a time
 SCALES, SMALLEST = 6, 8
-STABILITY = 0.0009
-OPSIN = ((0.30, 0.622, 0.078), (0.23, 0.692, 0.078), (0.2434227, 0.2047674, 0.5518099))
-OPSIN_BIAS = 0.0037930733
-GAUSSIAN = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 1.5**2))
+LIGHT = to_linear(np.arange(256)).astype(np.float32)
 
 # The published weights above 0.01, by position in the order channel, scale, norm, error map.
 WEIGHTS = {
@@ -28,48 +26,52 @@ WEIGHTS = {
 
 
 class Scorer:
-    """Scores renderings of frames × height × width × RGBA pixels."""
+    """Scores renderings of frames × height × width × RGBA pixels, or of a sample of `most`."""
 
-    def __init__(self, pixels: Bytes) -> None:
-        self._boxes, self._shares = _choose_tiles(pixels)
-        sample = self._sample(pixels)
-        self._grounds = [(0, 0, 0)] + [(255, 255, 255)] * bool(sample[..., 3].min() < 255)
-        self._originals = [list(_pyramid(flatten(sample, ground))) for ground in self._grounds]
+    def __init__(
+        self, pixels: Bytes, threads: int | None = None, most: int = SAMPLE_PIXELS
+    ) -> None:
+        self._pixels, self._threads = as_packed(pixels), threads
+        self._boxes, self._shares = _choose_tiles(self._pixels, most)
+        self._backgrounds = (0,) if is_opaque(pixels) else (0, 255)
 
-    def score(self, indices: Bytes, palette: Bytes) -> float:
-        """With transparency, the mean of the scores over black and over white."""
-        sample = self._sample(indices)
-        scores = [
-            _score(original, list(_pyramid(flatten(palette, ground)[sample])), self._shares)
-            for ground, original in zip(self._grounds, self._originals, strict=True)
-        ]
-        return sum(scores) / len(scores)
+    def score(self, rendering: Bytes, palette: Bytes | None = None) -> float:
+        """Of indices into a palette, or else of RGBA pixels.
 
-    def _sample(self, frames: Bytes) -> Bytes:
-        tiles = np.stack([frames[box] for box in self._boxes])
-        for axis in (1, 2):  # the metric knows nothing under 8 pixels a side
-            tiles = tiles.repeat(-(-SMALLEST // tiles.shape[axis]), axis)
-        return tiles
+        With transparency, it is the mean of the scores over black and over white.
+        """
+        frames = as_packed(rendering) if palette is None else rendering
+        colors = None if palette is None else as_packed(palette)
+
+        def errors(part: tuple[int, Box]) -> Floats:
+            background, box = part
+            return _mean_errors(self._pixels[box], frames[box], colors, background)
+
+        parts = [(background, box) for background in self._backgrounds for box in self._boxes]
+        means = np.array(parallel_map(errors, parts, self._threads))
+        means = means.reshape(len(self._backgrounds), len(self._boxes), -1)
+        return float(np.mean([_score(row) for row in (means * self._shares[:, None]).sum(axis=1)]))
 
 
-def _choose_tiles(pixels: Bytes) -> tuple[list[tuple[int, slice, slice]], Floats]:
-    """Tiles, and the share of the image that each stands for.
+def _choose_tiles(pixels: Packed, most: int) -> tuple[list[Box], Floats]:
+    """Tiles of one size, and the share of the image that each stands for.
 
-    Blank ones have no error to find, so tiles are drawn by how much they hold.
+    Blank ones have no error to find, so a sample is drawn by how much they hold.
     """
-    frames, height, width, _ = pixels.shape
-    whole = height * width <= TILES * TILE**2
-    tall, wide = (height, width) if whole else (min(height, TILE), min(width, TILE))
+    frames, height, width = pixels.shape
+    side = TILE if pixels.size <= most else TILE // 2
+    down, across = -(-height // side), -(-width // side)
+    tall, wide = -(-height // down), -(-width // across)
     boxes = [
         (frame, slice(top, top + tall), slice(left, left + wide))
         for frame in range(frames)
-        for top in np.linspace(0, height - tall, -(-height // tall), dtype=int)
-        for left in np.linspace(0, width - wide, -(-width // wide), dtype=int)
+        for top in np.linspace(0, height - tall, down, dtype=int)
+        for left in np.linspace(0, width - wide, across, dtype=int)
     ]
-    count = TILES * TILE**2 // (tall * wide)
-    if len(boxes) <= count:
+    if pixels.size <= most:
         return boxes, np.full(len(boxes), 1 / len(boxes))
-    spots = (as_packed(pixels)[box][::4, ::4].ravel() for box in boxes)
+    count = max(most // (tall * wide), 1)
+    spots = (pixels[box][::4, ::4].ravel() for box in boxes)
     busy = np.array([0.003 + np.mean(spot != np.roll(spot, 1)) ** 0.5 for spot in spots])
     order = np.argsort(busy, kind="stable")
     marks = (np.arange(count) + 0.5) * busy.sum() / count
@@ -80,60 +82,42 @@ def _choose_tiles(pixels: Bytes) -> tuple[list[tuple[int, slice, slice]], Floats
     return [boxes[i] for i in drawn], times / count * busy.mean() / busy[drawn]
 
 
-def _pyramid(tiles: Bytes) -> Iterator[list[Planes]]:
-    """The X, Y and B planes at each scale."""
-    light = to_linear(np.arange(256)).astype(np.float32)[np.moveaxis(tiles[..., :3], -1, 0)]
-    for _ in range(SCALES):
-        if min(light.shape[2:]) < SMALLEST:
-            return
-        red, green, blue = light
-        long, medium, short = (
-            np.cbrt(r * red + g * green + b * blue + OPSIN_BIAS) - OPSIN_BIAS ** (1 / 3)
-            for r, g, b in OPSIN
-        )
-        luma = (long + medium) / 2
-        yield [7 * (long - medium) + 0.42, luma + 0.01, short - luma + 0.55]
-        light = np.pad(light, [(0, 0)] * 2 + [(0, side % 2) for side in light.shape[2:]], "edge")
-        light = light[:, :, ::2] + light[:, :, 1::2]
-        light = (light[..., ::2] + light[..., 1::2]) / 4
+def _mean_errors(
+    original: Packed, rendered: Packed | Bytes, colors: Packed | None, background: int
+) -> Floats:
+    """One tile's mean errors and their mean fourth powers, in the order of `WEIGHTS`."""
+    for axis, length in enumerate(original.shape):
+        if length < SMALLEST:  # the metric knows nothing smaller
+            times = -(-SMALLEST // length)
+            original, rendered = original.repeat(times, axis), rendered.repeat(times, axis)
+    sizes = [original.shape]
+    while len(sizes) < SCALES and min(sizes[-1]) >= SMALLEST:  # tested before it is halved
+        sizes.append(tuple(-(-length // 2) for length in sizes[-1]))
+    judged = np.zeros((3, len(sizes)), bool)
+    judged.flat[[term // 6 for term in WEIGHTS if term // 6 < judged.size]] = True
+
+    scales: list[similarity.Scale] = []
+    for (height, width), channels in zip(sizes[::-1], judged.T[::-1], strict=True):
+        listed = np.flatnonzero(channels).astype(np.uint8)
+        scales.insert(0, similarity.Scale(width, height, listed, scales[0] if scales else None))
+    step = BAND_PIXELS // original.shape[1]
+    for top in range(0, len(original), step):
+        band = rendered[top : top + step]
+        band = np.ascontiguousarray(band) if colors is None else colors.take(band)
+        scales[0].add(np.ascontiguousarray(original[top : top + step]), band, LIGHT, background)
+
+    means = np.zeros((*judged.shape, 6))
+    for level, (scale, (height, width)) in enumerate(zip(scales, sizes, strict=True)):
+        sums = np.asarray(scale.sums).sum(axis=2, dtype=np.float64)
+        means[judged[:, level], level] = sums / (height * width)
+    return means.ravel()
 
 
-def _score(original: list[list[Planes]], rendered: list[list[Planes]], shares: Floats) -> float:
-    total = 0.0
-    for channel in range(3):
-        for scale, (wanted, given) in enumerate(zip(original, rendered, strict=True)):
-            first = 6 * (channel * len(original) + scale)
-            weights = {term: WEIGHTS[first + term] for term in range(6) if first + term in WEIGHTS}
-            maps = _error_maps(wanted[channel], given[channel]) if weights else []
-            for term, weight in weights.items():
-                errors = maps[term % 3].clip(0)
-                power = 1 if term < 3 else 4
-                means = (errors if term < 3 else np.square(errors * errors)).mean(axis=(1, 2))
-                total += weight * float((means * shares).sum()) ** (1 / power)
-    total *= 0.9562383
+def _score(means: Floats) -> float:
+    total = 0.9562383 * sum(
+        weight * float(means[term]) ** (1 if term % 6 < 3 else 0.25)
+        for term, weight in WEIGHTS.items()
+        if term < len(means)
+    )
     total = 2.3267656 * total - 0.020884521 * total**2 + 6.2484966e-05 * total**3
     return 100 - 10 * float(total**0.62763365)
-
-
-def _error_maps(wanted: Planes, given: Planes) -> list[Planes]:
-    """One minus SSIM, the edges that appeared, and the edges that were lost."""
-    wanted_mean, given_mean = _blur(wanted), _blur(given)
-    shift = np.square(wanted_mean - given_mean)
-    variance = _blur(wanted**2 + given**2) - wanted_mean**2 - given_mean**2
-    structure = (_blur(np.square(wanted - given)) - shift) / (variance + STABILITY)
-    edges = (1 + abs(given - given_mean)) / (1 + abs(wanted - wanted_mean)) - 1
-    return [shift + structure - shift * structure, edges, -edges]  # type: ignore[list-item]
-
-
-def _blur(planes: Planes) -> Planes:
-    taps = (GAUSSIAN / GAUSSIAN.sum()).tolist()
-    _, height, width = planes.shape
-    # Mirrored above and below, and black at the sides, as in the ssimulacra2 package.
-    padded = np.pad(np.pad(planes, ((0, 0), (5, 5), (0, 0)), "symmetric"), ((0, 0), (0, 0), (5, 5)))
-    rows = taps[5] * padded[:, 5:-5]
-    for i in range(5):
-        rows += taps[i] * (padded[:, i : i + height] + padded[:, 10 - i : 10 - i + height])
-    blurred: Planes = taps[5] * rows[..., 5:-5]
-    for i in range(5):
-        blurred += taps[i] * (rows[..., i : i + width] + rows[..., 10 - i : 10 - i + width])
-    return blurred

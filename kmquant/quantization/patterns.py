@@ -1,6 +1,7 @@
 """The classic dithers: tables of weights for error diffusion, and masks for ordered dithering."""
 
 from functools import cache
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +16,43 @@ SHARES = {
     "atkinson": (1 / 8,) * 6,  # a quarter is dropped, which clears shadows and highlights
 }
 MASKS = ("ordered", "blue-noise")
-BAYER_BITS = 3
+BAYER_BITS = 4  # 256 levels: in linear light, 64 would band the shadows
+NOISE_SIDE, NOISE_SIGMA = 64, 1.5  # Ulichney's spread; a smaller tile would show as a repeat
 GRAIN = 0.015  # how much a pattern's contrast counts against the error of its mean
+COARSE_GRAIN = 0.0005  # with more, a few dots of light ink would never be worth it in the shadows
+COARSE_PARTNERS = 15  # two inks reach only the line between them
 
 
 def dither_by_mask(
     palette: nearest.Palette, block: Packed, corner: tuple[int, int], options: Options, linear: bool
 ) -> Bytes:
     """The indices of a block whose first pixel is at `corner` in its frame."""
+    ranks = bayer() if options.dither_mode == "ordered" else blue_noise()
+    ranks = np.roll(ranks, (-corner[0], -corner[1]), axis=(0, 1))
+    thresholds = ((ranks + 0.5) / ranks.size).astype(np.float32)
+    strength = 1.0 if options.dither_strength is None else options.dither_strength
     indices = np.empty(block.shape, np.uint8)
-    ordered.dither(palette, block, _thresholds(corner, options.dither_strength), GRAIN, indices)
+    partners, grain = (COARSE_PARTNERS, COARSE_GRAIN) if linear else (1, GRAIN)
+    ordered.dither(palette, block, thresholds, partners, grain, strength, linear, indices)
     return indices
 
 
-def _thresholds(corner: tuple[int, int], strength: float | None) -> NDArray[np.float32]:
-    """Bayer's matrix as seen from a strip's corner, drawn towards a half by a lower strength."""
-    ranks = np.roll(_bayer(), (-corner[0], -corner[1]), axis=(0, 1))
-    offsets = (ranks + 0.5) / ranks.size - 0.5
-    return (0.5 + (1.0 if strength is None else strength) * offsets).astype(np.float32)
+@cache
+def bayer() -> NDArray[np.int32]:
+    """Ranks whose every level is a regular grid."""
+    ranks = np.zeros((1, 1), np.int32)
+    for _ in range(BAYER_BITS):
+        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
+    return ranks
 
 
 @cache
-def _bayer() -> NDArray[np.int64]:
-    ranks = np.zeros((1, 1), np.int64)
-    for _ in range(BAYER_BITS):
-        ranks = np.block([[4 * ranks, 4 * ranks + 2], [4 * ranks + 3, 4 * ranks + 1]])
+def blue_noise() -> NDArray[np.int32]:
+    """Ranks whose every level is evenly spread, with no grid."""
+    random = Random(0)
+    dots = np.array([random.random() < 0.1 for _ in range(NOISE_SIDE**2)], np.uint8)
+    bell = np.exp(-(np.arange(-8, 9) ** 2) / (2 * NOISE_SIGMA**2))
+    spread = (np.outer(bell, bell) * (1 << 24)).round().astype(np.int32)
+    ranks = np.empty((NOISE_SIDE, NOISE_SIDE), np.int32)
+    ordered.fill_voids(dots.reshape(ranks.shape), spread, ranks)
     return ranks

@@ -1,21 +1,26 @@
-"""The whole way from a picture to its quantized."""
+"""The whole way from a picture to its indices: design, mapping, targets and the quality floor."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kmquant.arrays import Bytes
-from kmquant.cluster.kmeans import Progress
 from kmquant.color.blending import flatten, harden, is_opaque, is_soft
 from kmquant.color.notation import to_rgba
-from kmquant.errors import InputError, OptionError
-from kmquant.images import OUTPUT_FORMATS, Picture, check_fits
-from kmquant.options import MAX_COLORS, Options
+from kmquant.color.spaces import PERCEPTUAL
+from kmquant.errors import InputError, OptionError, TargetError
+from kmquant.images import OUTPUT_FORMATS, Indexed, Picture, check_fits
+from kmquant.options import MAX_COLORS, Options, Progress
 from kmquant.quantization.constraints import kept_colors, least_colors
 from kmquant.quantization.design import Design, adopt_palette, design_palette
 from kmquant.quantization.render import Quantized, render
-from kmquant.quantization.statistics import ColorStats, count_colors
+from kmquant.quantization.statistics import NO_COLORS, ColorStats, count_colors
+
+# With a full palette, the points of quality lost stay under this times the fourth root of the mean
+# squared error. Dark gradients with alpha, and small rich parts of blank images, come nearest.
+WORST_LOSS = 20
 
 
 def prepare(picture: Picture, options: Options) -> Picture:
@@ -43,6 +48,8 @@ def reduce_colors(
     picture: Picture, options: Options, progress: Progress | None
 ) -> tuple[Picture, Quantized]:
     """Render a prepared picture with a palette designed for it. The picture may gain notes."""
+    if picture.stored is not None:
+        return picture, _as_stored(picture.stored, options)
     counted = count_colors(picture, options)
     k, notes = choose_k(counted, options)
     histogram = counted.histogram
@@ -53,12 +60,16 @@ def reduce_colors(
         # An animation stores unchanged pixels as clear, which takes an entry.
         k -= not counted.histogram.clear and len(counted.histogram) > k
 
-    def design(size: int) -> Design:
-        return design_palette(counted, size, options, progress)
+    designs: dict[tuple[int, str, float | None], Design] = {}
+
+    def draw(k: int, options: Options, weight: float | None) -> Quantized:
+        if (key := (k, options.dither, options.quality)) not in designs:
+            designs[key] = design_colors(counted, k, options, progress)
+        return render(picture, designs[key], options, weight, progress if weight is None else None)
 
     sizes = range(min(max(least_colors(counted, options), 2), k), k + 1)
     picture = replace(picture, notes=picture.notes + notes)
-    return picture, _finish(picture, design, sizes, options, progress)
+    return picture, _finish(picture, draw, sizes, options, progress)
 
 
 def fit_to_palette(picture: Picture, colors: Bytes, options: Options) -> tuple[Picture, Bytes]:
@@ -85,11 +96,54 @@ def fit_to_palette(picture: Picture, colors: Bytes, options: Options) -> tuple[P
 
 
 def apply_palette(
-    picture: Picture, colors: Bytes, options: Options, progress: Progress | None
+    picture: Picture,
+    colors: Bytes,
+    options: Options,
+    progress: Progress | None,
+    written: Bytes | None = None,
 ) -> Quantized:
-    """Render a picture with the palette that `fit_to_palette` gave, as it is."""
-    design = adopt_palette(picture, colors, options)
-    return _finish(picture, lambda _: design, range(MAX_COLORS, MAX_COLORS + 1), options, progress)
+    """Render a picture with the palette that `fit_to_palette` gave, as it is.
+
+    The pixels are mapped by `colors`, and the file's table gets `written` in their place.
+    """
+    from kmquant.quantization import inks
+
+    table = colors if written is None else np.concatenate([written, colors[len(written) :]])
+    if options.channel_bits:
+        from kmquant.quantization.grid import snap
+
+        colors, table = snap(colors, options.channel_bits), snap(table, options.channel_bits)
+    design, source = adopt_palette(picture, colors, options), picture
+    if coarse := options.space is None and not options.classic and inks.is_coarse(colors, table):
+        fitted = inks.fit_to_inks(picture.pixels, colors, table, options)
+        original = picture.pixels if picture.uncut is None else picture.uncut
+        source = replace(picture, pixels=fitted, uncut=original)
+        if (table != colors).any():
+            design = design._replace(space=inks.UNMIXED)
+
+    def draw(k: int, options: Options, weight: float | None) -> Quantized:
+        mixed = coarse and options.dither_mode != "none" and options.dither_strength != 0
+        if mixed and weight and weight > 1:  # here only a weaker dither saves bytes
+            options = replace(options, dither_strength=(options.dither_strength or 1) / weight)
+        chosen = design._replace(space=inks.MIXING) if mixed else design
+        quantized = render(source, chosen, options, weight, progress if weight is None else None)
+        palette = quantized.indexed.palette.copy()  # which may have gained entries
+        np.copyto(palette[: len(table)], table, where=table != colors)
+        indexed = replace(quantized.indexed, palette=palette)
+        return replace(quantized, design=design, indexed=indexed)
+
+    return _finish(picture, draw, range(MAX_COLORS, MAX_COLORS + 1), options, progress)
+
+
+def design_colors(
+    counted: ColorStats, k: int, options: Options, progress: Progress | None = None
+) -> Design:
+    """A palette of at most k colours, on the grid of `color_bits` if there is one."""
+    if options.channel_bits is None:
+        return design_palette(counted, k, options, progress)
+    from kmquant.quantization.grid import design_on_grid
+
+    return design_on_grid(counted, k, options, progress)
 
 
 def choose_k(counted: ColorStats, options: Options) -> tuple[int, tuple[str, ...]]:
@@ -102,18 +156,67 @@ def choose_k(counted: ColorStats, options: Options) -> tuple[int, tuple[str, ...
     return choice.k, (choice.note,)
 
 
+def quality_of(picture: Picture, quantized: Quantized, options: Options) -> float | None:
+    """The result's SSIMULACRA2 score, as it is shown; None if it is lossless."""
+    if not quantized.mse:
+        return None
+    from kmquant.color.quality import Scorer
+
+    design, palette = quantized.design, quantized.indexed.palette
+    if design.fixed:
+        palette = np.concatenate([design.colors, palette[len(design.colors) :]])
+    return Scorer(picture.pixels, options.jobs).score(quantized.indexed.indices, palette)
+
+
 def _finish(
     picture: Picture,
-    design: Callable[[int], Design],
+    draw: Callable[[int, Options, float | None], Quantized],
     sizes: range,
     options: Options,
     progress: Progress | None,
 ) -> Quantized:
+    """Meet the options' targets, and then their floor."""
+    floor, k = options.min_quality or 0, sizes[-1]
     if options.quality is None and options.max_size is None:
-        return render(picture, design(sizes[-1]), options, progress=progress)
-    from kmquant.quantization.targets import TargetSearch
+        found = draw(k, options, None)
+        if _shortfall(picture, found, options) is None:
+            return found
+        found = draw(k, replace(options, quality=floor), 0)  # for a target, all k are used
+    else:
+        from kmquant.quantization.targets import TargetSearch
 
-    return TargetSearch(picture, design, sizes, options, progress).best()
+        if options.quality is not None:
+            options = replace(options, quality=max(options.quality, floor))
+        score = partial(quality_of, picture, options=options)
+        found = TargetSearch(draw, score, sizes, options, progress).best()
+    if (quality := _shortfall(picture, found, options)) is not None:
+        raise TargetError(
+            f"the result would score {quality:.1f}, under the floor of {floor:g}; "
+            "lower --min-quality to allow it"
+        )
+    return found
+
+
+def _shortfall(picture: Picture, found: Quantized, options: Options) -> float | None:
+    """The score, if it is under the floor. One whose error is too small for that is not taken."""
+    floor = options.min_quality
+    ample = options.k == MAX_COLORS and not (options.max_size or options.color_bits)
+    if not floor or (
+        ample and not found.design.fixed and 100 - WORST_LOSS * found.mse**0.25 > floor
+    ):
+        return None
+    quality = quality_of(picture, found, options)
+    return quality if quality is not None and quality < floor else None
+
+
+def _as_stored(stored: Indexed, options: Options) -> Quantized:
+    assert options.format is not None
+    counts = np.zeros(MAX_COLORS, np.int64)
+    for rows in np.array_split(stored.indices.ravel(), stored.indices.size // (1 << 20) + 1):
+        counts += np.bincount(rows, minlength=MAX_COLORS)
+    design = Design(stored.palette, PERCEPTUAL, not is_opaque(stored.palette), NO_COLORS)
+    counts = counts[: len(stored.palette)]
+    return Quantized(design, stored, counts, 0.0, options.format, options.effort)
 
 
 def _hardened(picture: Picture, culprit: str) -> Picture:

@@ -1,53 +1,175 @@
-"""Searching the number of colours and the mapping's rate_weight for a quality or a size.
+"""Searching the dither, the number of colours and the rate weight for a quality or a size.
 
-Both are nearly monotonic: fewer colours or a higher one give a smaller and worse file. It is
-the cheaper way to save bytes, until streaks show; past that, colours go.
+More colours, or a lower weight, give a better and larger file, nearly without exception. So along
+either one the target is crossed once, and a few secant steps find where. Of all the trials that
+meet the target, the smallest wins for a quality, and the best-scoring for a size.
 """
 
-from collections.abc import Callable
-from functools import cache
-from itertools import count
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import inf, log
+from typing import NamedTuple
 
-from kmquant.cluster.kmeans import Progress
-from kmquant.color.quality import Scorer
+import numpy as np
+
 from kmquant.errors import TargetError
-from kmquant.images import Picture
-from kmquant.options import MAX_COLORS, Options
-from kmquant.quantization import tuning
-from kmquant.quantization.design import Design
-from kmquant.quantization.render import Quantized, render
+from kmquant.options import MAX_COLORS, Options, Progress
+from kmquant.quantization.render import Quantized
 
-AMPLE_RATE_WEIGHT = 1.5  # as far as rate_weight goes while colours can be given up instead
-UTMOST_RATE_WEIGHT = tuning.FADING_RATE_WEIGHT[1]
-RATE_WEIGHT_STEPS = 9
-QUALITY_SLACK = 0.5  # points over the target that end the search,
-SIZE_SLACK = 0.02  # and the share of the budget that may go unspent
-LEAST_FILL = 0.92
+# Rate weights, from the smallest file to the best. Past 4, streaks show more than the score says,
+# so the first few are only for a size that nothing else reaches.
+WEIGHTS = [*(16 * 2 ** (-step / 16) for step in range(150)), 0.0]
+STREAKY = WEIGHTS.index(4)
+COLOR_SLOPE, WEIGHT_SLOPE = 0.45, 0.2  # first guesses at how fast log size or log loss moves
+SLACK = 0.02  # the share of the budget, or of the allowed loss of quality, that may go unspent
+MOST_STEPS = 8  # along one line
+HOPELESS = 0.3  # a dither whose size × loss is further over the best, in logarithms, is dropped
 USUAL_TRIALS = 16
 
 
+class Setting(NamedTuple):
+    dither: str
+    k: int
+    weight: float
+
+
+class Outcome(NamedTuple):
+    size: int
+    quality: float
+    colors: int
+
+    @property
+    def cost(self) -> float:
+        """About constant along one dither's curve of size against quality."""
+        return log(self.size) + _log_loss(self.quality)
+
+
 class TargetSearch:
-    """Trials on one picture. `design` gives the palette for any of `sizes`."""
+    """Trials on one picture. `render` takes any of `sizes`, and a rate weight."""
 
     def __init__(
         self,
-        picture: Picture,
-        design: Callable[[int], Design],
+        render: Callable[[int, Options, float], Quantized],
+        score: Callable[[Quantized], float | None],
         sizes: range,
         options: Options,
         progress: Progress | None,
     ) -> None:
-        self._picture, self._options, self._progress = picture, options, progress
-        self._design, self._sizes = cache(design), sizes
-        self._size_aware = options.dither_mode == "auto"
-        self._trials = count()
+        self._render, self._score, self._sizes = render, score, sizes
+        self._options, self._progress = options, progress
+        self._outcomes: dict[Setting, Outcome] = {}
+        self._best: tuple[Setting, Quantized] | None = None
 
     def best(self) -> Quantized:
+        dither, most = self._options.dither_mode, self._sizes[-1]
+        k = self._along_sizes(dither, most)
+        if dither == "auto":
+            self._climb(k)
+            # With room to spare, or a quality out of reach, plain diffusion may do better still.
+            richest = self._outcomes.get(Setting(dither, most, 0))
+            if richest and self._richness(richest) < 0:
+                self._try(Setting("diffusion", most, 1))
+            plain = self._try(Setting("none", k, 1))
+            if not self._best or plain.cost < self._outcomes[self._best[0]].cost + HOPELESS:
+                self._along_sizes("none", k)
+        return self._verdict()
+
+    def _along_sizes(self, dither: str, start: int) -> int:
+        """The number of colours that just meets the target at the usual weight, or is nearest."""
+        line = [Setting(dither, k, 1) for k in self._sizes]
+        places = [COLOR_SLOPE * log(k) for k in self._sizes]
+        return self._cross(line, places, self._sizes.index(start)).k
+
+    def _climb(self, k: int) -> None:
+        """Spend the slack at k, then try more colours at a higher weight while that gains."""
+        weight, first = 1.0, k
+        while True:
+            before = self._best
+            desperate = not before and k == self._sizes[0] and self._options.quality is None
+            weights = WEIGHTS[0 if desperate else STREAKY :]
+            line = [Setting("auto", k, weight) for weight in weights]
+            places = [-WEIGHT_SLOPE * log(weight + 0.02) for weight in weights]
+            weight = self._cross(line, places, weights.index(weight)).weight
+            if k == self._sizes[-1] or not self._best or (self._best is before and k > first):
+                return
+            # A PNG needs more bits for each pixel past 16 colours.
+            k = min(max(k * 3 // 2, k + 1), self._sizes[-1], 16 if k < 16 else MAX_COLORS)
+            weight = WEIGHTS[max(WEIGHTS.index(weight) - 16, STREAKY)]
+
+    def _cross(self, line: Sequence[Setting], places: Sequence[float], start: int) -> Setting:
+        """The setting that just meets the target, in a line from poor to rich; else the nearest."""
+        for_quality = self._options.quality is not None
+        aim = SLACK / 2 if for_quality else -SLACK / 2
+        poor, rich, at = -1, len(line), start  # the crossing lies between the first two
+        seen: list[tuple[float, float]] = []
+        for _ in range(MOST_STEPS):
+            miss = self._richness(self._try(line[at])) - aim
+            if abs(miss) <= SLACK / 2:
+                return line[at]
+            poor, rich = (at, rich) if miss < 0 else (poor, at)
+            if rich - poor == 1:
+                break
+            seen.append((places[at], miss))
+            slope = 1.0
+            if len(seen) > 1:
+                (x0, y0), (x1, y1) = seen[-2:]
+                slope = max((y1 - y0) / (x1 - x0), 0.05)
+            goal = places[at] - miss / slope
+            at = int(np.searchsorted(places, goal))
+            if poor >= 0 and rich < len(line) and not poor < at <= rich:
+                at = (poor + rich) // 2
+            at = min(max(at, poor + 1), rich - 1)
+        return line[min(rich, len(line) - 1) if for_quality else max(poor, 0)]
+
+    def _richness(self, outcome: Outcome) -> float:
+        """How far a trial is past the target, in logarithms, on the side of better and larger."""
+        if self._options.quality is not None:
+            return _log_loss(self._options.quality) - _log_loss(outcome.quality)
+        return log(outcome.size / (self._options.max_bytes or inf))
+
+    def _rank(self, outcome: Outcome) -> tuple[float, float]:
+        """Least for the trial that should win."""
+        if self._options.quality is not None:
+            return outcome.size, -outcome.quality
+        return -outcome.quality, outcome.size
+
+    def _try(self, setting: Setting) -> Outcome:
+        if setting in self._outcomes:
+            return self._outcomes[setting]
+        if self._progress:
+            done = len(self._outcomes)
+            self._progress("searching", done, max(done + 1, USUAL_TRIALS))
+        options = replace(self._options, dither=setting.dither)
+        trial = self._render(setting.k, options, setting.weight)
+        score = self._score(trial)
+        outcome = Outcome(
+            len(trial.data), 100 if score is None else score, len(trial.indexed.palette)
+        )
+        self._outcomes[setting] = outcome
+        richness = self._richness(outcome)
+        meets = richness <= 0 if options.quality is None else richness >= 0
+        if meets and (
+            not self._best or self._rank(outcome) < self._rank(self._outcomes[self._best[0]])
+        ):
+            self._best = setting, trial
+        return outcome
+
+    def _verdict(self) -> Quantized:
         quality, budget = self._options.quality, self._options.max_bytes
-        if quality is None:
-            assert budget is not None
-            return self._best_within(budget)
-        found = self._smallest_reaching(quality)
+        if self._best is None and quality is not None:
+            nearest = max(self._outcomes.values(), key=lambda outcome: outcome.quality)
+            remedy = ", or raise -k" if self._sizes[-1] < MAX_COLORS - 1 else ""
+            raise TargetError(
+                f"quality {quality:g} is out of reach: {nearest.colors} colours give "
+                f"{nearest.quality:.1f} at best; lower --quality{remedy}"
+            )
+        if self._best is None:
+            least = min(outcome.size for outcome in self._outcomes.values())
+            raise TargetError(
+                f"cannot fit {budget:,} bytes: the smallest result is {least:,}; "
+                "raise --max-size, or shrink the image"
+            )
+        found = self._best[1]
         if budget is not None and len(found.data) > budget:
             raise TargetError(
                 f"quality {quality:g} takes {len(found.data):,} bytes, over --max-size "
@@ -55,95 +177,6 @@ class TargetSearch:
             )
         return found
 
-    def _smallest_reaching(self, quality: float) -> Quantized:
-        scorer = Scorer(self._picture.pixels)
 
-        def margin(trial: Quantized) -> float:
-            return scorer.score(trial.indexed.indices, trial.indexed.palette) - quality
-
-        most = self._sizes[-1]
-        k, found = most, self._try(most, AMPLE_RATE_WEIGHT)
-        if margin(found) >= 0:
-            k, found = self._last_size(found, self._sizes[::-1], margin)
-            return self._last_rate_weight(
-                found, k, AMPLE_RATE_WEIGHT, 2 * AMPLE_RATE_WEIGHT, margin, QUALITY_SLACK
-            )
-        found = self._try(most, 0)
-        if (shortfall := margin(found)) < 0:
-            remedy = "lower --quality" + (", or raise -k" if most < MAX_COLORS - 1 else "")
-            raise TargetError(
-                f"quality {quality:g} is out of reach: {len(found.indexed.palette)} colours give "
-                f"{quality + shortfall:.1f} at best; {remedy}"
-            )
-        return self._last_rate_weight(found, most, 0, AMPLE_RATE_WEIGHT, margin, QUALITY_SLACK)
-
-    def _best_within(self, budget: int) -> Quantized:
-        def margin(trial: Quantized) -> float:
-            return 1 - len(trial.data) / budget
-
-        def squeezed(k: int) -> Quantized:
-            trial = self._try(k, UTMOST_RATE_WEIGHT)
-            if margin(trial) < 0:
-                return trial
-            return self._last_rate_weight(trial, k, UTMOST_RATE_WEIGHT, 0, margin, SIZE_SLACK)
-
-        k, found = self._sizes[-1], self._try(self._sizes[-1], 0)
-        if margin(found) >= 0:
-            return found
-        found = self._try(k, AMPLE_RATE_WEIGHT)
-        if margin(found) < 0:
-            k, found = self._sizes[0], self._try(self._sizes[0], AMPLE_RATE_WEIGHT)
-            if margin(found) < 0:
-                if margin(found := squeezed(k)) >= 0:
-                    return found
-                raise TargetError(
-                    f"cannot fit {budget:,} bytes: the smallest result is {len(found.data):,}; "
-                    "raise --max-size, or shrink the image"
-                )
-            k, found = self._last_size(found, self._sizes, margin)
-        found = self._last_rate_weight(found, k, AMPLE_RATE_WEIGHT, 0, margin, SIZE_SLACK)
-        if 1 - margin(found) < LEAST_FILL and k + 1 in self._sizes:
-            richer = squeezed(k + 1)
-            return richer if 0 <= margin(richer) < margin(found) else found
-        return found
-
-    def _last_size(
-        self, found: Quantized, sizes: range, margin: Callable[[Quantized], float]
-    ) -> tuple[int, Quantized]:
-        """The last of `sizes` that meets the target; `found` is the first, which does."""
-        good, bad = sizes[0], sizes[-1] + sizes.step
-        while abs(bad - good) > max(1, good // 32):
-            low, high = sorted((good, bad))
-            k = min(max(round((low * high) ** 0.5), low + 1), high - 1)
-            if margin(trial := self._try(k, AMPLE_RATE_WEIGHT)) >= 0:
-                good, found = k, trial
-            else:
-                bad = k
-        return good, found
-
-    def _last_rate_weight(
-        self,
-        found: Quantized,
-        k: int,
-        good: float,
-        bad: float,
-        margin: Callable[[Quantized], float],
-        slack: float,
-    ) -> Quantized:
-        """Go from a `good` rate_weight, which gave `found`, towards a `bad` one while on target."""
-        left = margin(found)
-        for _ in range(RATE_WEIGHT_STEPS * (self._size_aware and not found.design.lossless)):
-            if left <= slack:
-                break
-            middle = ((good**0.5 + bad**0.5) / 2) ** 2  # size falls fastest near no rate_weight
-            if (spare := margin(trial := self._try(k, middle))) >= 0:
-                good, found, left = middle, trial, spare
-            else:
-                bad = middle
-        return found
-
-    def _try(self, k: int, rate_weight: float) -> Quantized:
-        if self._progress:
-            trial = next(self._trials)
-            self._progress("searching", trial, max(trial + 1, USUAL_TRIALS))
-        return render(self._picture, self._design(k), self._options, rate_weight)
+def _log_loss(quality: float) -> float:
+    return log(101 - quality)

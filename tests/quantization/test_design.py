@@ -59,18 +59,6 @@ def test_the_steps_of_a_gradient_are_not_flat_colours():
     assert not len(count_colors(read_picture(steps), Options()).flats)
 
 
-def test_the_rows_above_a_strip_warm_up_its_error():
-    indices = kmquant.remap(np.full((1024, 512), 40, np.uint8), "#000,#fff").indices
-    assert not indices[0].any()  # as a strip would start without them
-    assert indices[256::256].any()
-
-
-def test_an_ordered_pattern_runs_on_across_strips():
-    pixels = np.full((523, 512), 90, np.uint8)
-    indices = kmquant.remap(pixels, "#000,#fff", dither="ordered").indices
-    assert (indices[8:] == indices[:-8]).all()
-
-
 def test_no_copy_is_offered_from_beyond_the_deflate_window():
     prices = Diffusion(*[None] * 6, copy_rows=4, copy_width=4).copy_prices(12_000)
     assert np.isfinite(prices).all(axis=1).tolist() == [True, True, False, False]

@@ -178,3 +178,14 @@ def test_save_goes_by_suffix_and_never_overwrites_unasked(tmp_path):
 def test_impossible_options_are_refused(options):
     with pytest.raises(kmquant.OptionError):
         kmquant.quantize(photo(), **options)
+
+
+@pytest.mark.parametrize(
+    "space", ["perceptual", "srgb", pytest.param("mahalanobis", marks=pytest.mark.xfail)]
+)
+@pytest.mark.parametrize("k", [16, 256])
+def test_opaque_pixels_stay_opaque_beside_nearly_opaque_ones(space, k):
+    greys = photo()[..., 1:2] // 2 + noise(200, 300) // 86  # thin, so whitening shrinks alpha
+    pixels = np.dstack([greys, 255 - noise(200, 300, 1, seed=1) // 128])
+    written = decoded(kmquant.quantize(pixels, k, space=space))
+    assert (written[pixels[..., 3] == 255, 3] == 255).all()

@@ -8,7 +8,9 @@ from PIL import Image
 import kmquant
 from kmquant.color.spaces import PERCEPTUAL, SRGB
 
-every_dither = pytest.mark.parametrize("dither", ["auto", "none", "diffusion", "ordered"])
+every_dither = pytest.mark.parametrize(
+    "dither", ["auto", "none", "diffusion", "atkinson", "ordered", "blue-noise"]
+)
 
 
 @pytest.mark.parametrize("space", [SRGB, PERCEPTUAL], ids=lambda space: space.name)
@@ -35,9 +37,10 @@ def test_an_exact_match_is_always_chosen_and_the_table_is_kept(dither, k):
 
 
 @pytest.mark.parametrize("dither", ["auto", "diffusion", "ordered"])
-def test_a_ramp_in_black_and_white_keeps_its_tones(dither):
+def test_a_named_space_is_the_one_that_tones_are_kept_in(dither):
     pixels = ramp(64, 512)
-    error = blurred_error(pixels, kmquant.remap(pixels, "#000,#fff", dither=dither), 32)
+    result = kmquant.remap(pixels, "#000,#fff", dither=dither, space="srgb")
+    error = blurred_error(pixels, result, 32)
     assert error.max() < 10
 
 

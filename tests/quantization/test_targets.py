@@ -1,19 +1,19 @@
+from itertools import product
+
 import numpy as np
 import pytest
-import ssimulacra2
-from pictures import decoded, icon, page, photo
-from PIL import Image
+from pictures import decoded, icon, noise, page, photo, reference_score, rgba
 
 import kmquant
+from kmquant.color.quality import Scorer
 from kmquant.options import parse_size
 
 
-@pytest.mark.parametrize("quality", [30, 60, 80])
-def test_quality_tracks_ssimulacra2(quality, tmp_path):
-    Image.fromarray(photo(400, 270)).save(tmp_path / "a.png")
-    kmquant.quantize(tmp_path / "a.png", quality=quality).save(tmp_path / "b.png")
-    score = ssimulacra2.compute_ssimulacra2(tmp_path / "a.png", tmp_path / "b.png")
-    assert quality - 1 < score < quality + 3
+@pytest.mark.parametrize("quality", [30, 60, 75])
+@pytest.mark.parametrize("size", [(150, 100), (300, 230)])
+def test_quality_is_ssimulacra2(quality, size):
+    result = kmquant.quantize(photo(*size), quality=quality)
+    assert quality - 0.2 < reference_score(photo(*size), decoded(result)) < quality + 3
 
 
 def test_quality_finds_the_content_of_a_large_blank_image():
@@ -59,3 +59,71 @@ def test_a_missed_target_says_how_near_it_came(options, message):
 )
 def test_sizes(text, size):
     assert parse_size(text) == size
+
+
+def three_hues(width, height):
+    y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
+    return (255 * np.dstack([x, y, 1 - x * y])).round().astype(np.uint8)
+
+
+def score(pixels, result):
+    return Scorer(rgba(pixels)[None]).score(decoded(result)[None])
+
+
+def other_settings(pixels):
+    for k, dither in product([2, 3, 4, 6, 8, 12, 16, 32, 64, 128], ["auto", "none", "diffusion"]):
+        result = kmquant.quantize(pixels, k, dither=dither)
+        yield len(result.to_bytes()), score(pixels, result)
+
+
+@pytest.mark.parametrize("pixels", [photo(150, 100), three_hues(200, 120)], ids=["photo", "smooth"])
+def test_no_other_setting_beats_the_search(pixels):
+    others = list(other_settings(pixels))
+    for budget in 1500, 4000:
+        best = max(quality for size, quality in others if size <= budget)
+        assert score(pixels, kmquant.quantize(pixels, max_size=budget)) > best - 1
+    for target in 10, 30:
+        least = min(size for size, quality in others if quality >= target)
+        assert len(kmquant.quantize(pixels, quality=target).to_bytes()) < 1.02 * least
+
+
+def test_a_chosen_dither_is_not_searched_over():
+    result = kmquant.quantize(photo(), max_size=9000, dither="ordered")
+    same = kmquant.quantize(photo(), len(result.palette), dither="ordered")
+    assert result.to_bytes() == same.to_bytes()
+
+
+@pytest.mark.parametrize("effort", [1, 3])
+@pytest.mark.parametrize("contrast", [1, 0.4, 0.15])
+@pytest.mark.parametrize("size", [(20, 20), (64, 64), (400, 250)])
+@pytest.mark.parametrize("kind", ["gradient", "fading", "noise"])
+def test_nothing_under_the_floor_gets_through(kind, size, contrast, effort):
+    pixels = noise(*size) if kind == "noise" else three_hues(*size)
+    pixels = rgba((pixels * contrast).astype(np.uint8)).copy()
+    if kind == "fading":
+        pixels[..., 3] = three_hues(*size)[..., 2]
+    try:
+        assert score(pixels, kmquant.quantize(pixels, min_quality=70, effort=effort)) >= 70
+    except kmquant.TargetError as refusal:
+        assert "--min-quality" in str(refusal)
+        assert score(pixels, kmquant.quantize(pixels, effort=effort)) < 70
+
+
+def test_a_result_under_the_floor_is_tried_again_with_no_saving_of_bits():
+    usual = kmquant.quantize(photo())
+    floor = score(photo(), usual) + 0.5
+    careful = kmquant.quantize(photo(), min_quality=floor)
+    assert score(photo(), careful) >= floor
+    assert len(careful.to_bytes()) > len(usual.to_bytes())
+
+
+def test_the_floor_holds_within_a_budget_too():
+    with pytest.raises(kmquant.TargetError, match="under the floor of 70"):
+        kmquant.quantize(photo(), max_size=4000, min_quality=70)
+
+
+def test_a_result_far_above_the_floor_is_not_scored(monkeypatch):
+    monkeypatch.delattr(Scorer, "score")
+    pixels = np.full((400, 600, 3), 255, np.uint8)
+    pixels[:20, :30] = photo(30, 20)
+    assert kmquant.quantize(pixels, min_quality=70).report.mse > 0

@@ -1,0 +1,139 @@
+"""Fitting an image to a coarse palette, such as the inks of an e-paper panel.
+
+The eye averages the light of a dither, so inks that lie far apart are mixed in linear light. Their
+mixes fill a convex hull there. A colour outside it is first moved in, keeping its hue: left to the
+dither, a vivid green would come out as whichever ink is as light, which is yellow.
+"""
+
+import numpy as np
+
+from kmquant.arrays import Bytes, Floats, as_packed, as_rgba, squared_distances
+from kmquant.color.blending import is_soft
+from kmquant.color.spaces import PERCEPTUAL, SRGB, Space, from_linear, to_linear, transform
+from kmquant.kernels import gamut
+from kmquant.options import Options
+from kmquant.quantization.patterns import SHARES
+from kmquant.threads import parallel_map
+
+# Luminance, then two axes of hue on which every grey is at zero.
+LUMINANCE_AND_HUE = np.array([[0.2126, 0.7152, 0.0722], [0.707, -0.707, 0], [0.408, 0.408, -0.816]])
+TO_LIGHT = np.linalg.inv(LUMINANCE_AND_HUE)
+HUE_WEIGHT = 3.0  # in choosing an ink for a pixel; with less, greys are mixed from coloured inks
+MIXING = Space("linear", LUMINANCE_AND_HUE, linear=True).scaled((1, HUE_WEIGHT, HUE_WEIGHT))
+UNMIXED = PERCEPTUAL.scaled((1, HUE_WEIGHT, HUE_WEIGHT))  # for a device's inks with no dither
+
+COARSE_GAP = 10.0  # between neighbouring entries: on average, in the perceptual space,
+COARSE_LEVELS = 48  # or at the least, in sRGB levels
+RAMP_WIDTH = 0.08  # in light: inks this near the line from darkest to lightest are one hue's shades
+MID_GREY = float(to_linear(128))
+EASE = 0.55  # what a loss of chroma counts for, beside a change of hue
+PULL = 0.9  # how far a vivid colour's lightness gives way to that of the ink of its hue
+TOLERANCE, STEPS = 1e-3, 200  # of the search for the nearest mix, in light
+CHUNK = 1 << 18
+
+
+def is_coarse(palette: Bytes, written: Bytes) -> bool:
+    """Whether the entries are a device's inks, or lie far enough apart to be mixed as such."""
+    colors = as_rgba(np.unique(as_packed(palette[palette[:, 3] == 255])))
+    if len(colors) < 2 or is_soft(palette):
+        return False
+    seen, levels = (_squared_gaps(space.to_points(colors, False)) for space in (PERCEPTUAL, SRGB))
+    far_apart = seen.mean() > COARSE_GAP**2 or levels.min() > COARSE_LEVELS**2
+    return bool(far_apart or (palette != written).any())
+
+
+def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -> Bytes:
+    """… × RGBA pixels, changed to colours that mixes of the opaque `shown` colours can reach.
+
+    Black and white become the darkest and lightest inks, and an ink's own colours become the ink.
+    """
+    shown, written = shown[shown[:, 3] == 255], written[shown[:, 3] == 255]
+    inks = _points(shown[:, :3])
+    ends = [inks[:, 0].argmin(), inks[:, 0].argmax()]
+    words, cells = as_packed(pixels).ravel(), np.zeros((32, 32, 32), np.uint8)
+    gamut.mark_cells(words, cells)
+    needed = np.zeros((33, 33, 33), np.uint8)
+    for red, green, blue in np.ndindex(2, 2, 2):
+        needed[red : red + 32, green : green + 32, blue : blue + 32] |= cells
+    corners = needed.nonzero()
+
+    points = _points(8 * np.stack(corners, axis=1))
+    dark, light = inks[ends]
+    if (shown != written).any() or _is_ramp(inks, dark, light):
+        points = _between(points, dark, light)
+    if options.dither_mode in SHARES:
+        dropped = 1 - sum(SHARES[options.dither_mode])
+        points[:, 0] += dropped * _threshold_over_grey(inks[:, 0])
+    gamut.nearest_mixes(inks, points, _ways_in(points, inks, dark, light), EASE, TOLERANCE, STEPS)
+    lattice = np.zeros((*needed.shape, 3), np.float32)
+    lattice[corners] = from_linear(transform(TO_LIGHT, points))
+
+    own, black_and_white = as_packed(shown), np.array([0xFF000000, 0xFFFFFFFF], np.uint32)
+    exceptions = np.block([[own, black_and_white, as_packed(written)], [own, own[ends], own]])
+    fitted = np.empty_like(words)
+
+    def fit(start: int) -> None:
+        part = slice(start, start + CHUNK)
+        gamut.look_up(words[part], lattice, exceptions, fitted[part])
+
+    parallel_map(fit, range(0, len(words), CHUNK), options.jobs)
+    return as_rgba(fitted).reshape(pixels.shape)
+
+
+def _squared_gaps(points: Floats) -> Floats:
+    return np.sort(squared_distances(points, points))[:, 1]
+
+
+def _points(levels: Bytes) -> Floats:
+    return np.ascontiguousarray(transform(LUMINANCE_AND_HUE, to_linear(levels)))
+
+
+def _greys(luminances: Floats, dark: Floats, light: Floats) -> Floats:
+    """The mixes of the darkest and lightest inks that come nearest these luminances."""
+    shares = (luminances - dark[0]) / max(light[0] - dark[0], 1e-9)
+    return dark + shares.clip(0, 1)[:, None] * (light - dark)
+
+
+def _is_ramp(inks: Floats, dark: Floats, light: Floats) -> bool:
+    return len(inks) > 2 and bool(abs(inks - _greys(inks[:, 0], dark, light)).max() < RAMP_WIDTH)
+
+
+def _threshold_over_grey(luminances: Floats) -> float:
+    """How much lighter than mid grey the dither turns from one ink to the next.
+
+    A dither that drops error pushes tones away from there, and would darken the whole image.
+    """
+    below, above = luminances[luminances <= MID_GREY], luminances[luminances > MID_GREY]
+    return (below.max() + above.min()) / 2 - MID_GREY if len(below) and len(above) else 0
+
+
+def _between(points: Floats, dark: Floats, light: Floats) -> Floats:
+    """Squeeze black to white between two inks, by a curve that leaves a mid grey where it is."""
+    span = max(light[0] - dark[0], 1e-9)
+    middle = np.clip((MID_GREY - dark[0]) / span, 0.1, 0.5)
+    luminances = points[:, 0]
+    # A hyperbola, as its slope at black is finite, and it has no power to round differently.
+    bend = middle / (1 - middle) * (1 - MID_GREY) / MID_GREY
+    gains = bend / (1 + (bend - 1) * luminances)
+    squeezed = dark + (gains * luminances)[:, None] * (light - dark)
+    squeezed[:, 1:] += (span * gains)[:, None] * points[:, 1:]
+    return squeezed
+
+
+def _ways_in(points: Floats, inks: Floats, dark: Floats, light: Floats) -> Floats:
+    """For each point, the unit direction in which it may move with least harm: towards a grey.
+
+    For a vivid colour, that grey is nearer in lightness to the inks of its hue.
+    """
+    hues = points[:, 1:] - _greys(points[:, 0], dark, light)[:, 1:]
+    ink_hues = inks[:, 1:] - _greys(inks[:, 0], dark, light)[:, 1:]
+    chromas = np.sqrt(np.square(hues).sum(axis=1)) + 1e-9
+    total, weights = 1e-3 * points[:, 0], np.full(len(points), 1e-3)
+    for luminance, (a, b) in zip(inks[:, 0].tolist(), ink_hues.tolist(), strict=True):
+        cosines = (a * hues[:, 0] + b * hues[:, 1]) / (chromas * (np.sqrt(a * a + b * b) + 0.02))
+        likeness = np.square(np.square(np.square(cosines.clip(0))))
+        total, weights = total + likeness * luminance, weights + likeness
+    vividness = np.minimum(chromas / (points[:, 0] + 1e-9), 1)
+    luminances = points[:, 0] + PULL * vividness * (total / weights - points[:, 0])
+    ways = _greys(luminances, dark, light) - points
+    return np.ascontiguousarray(ways / (np.sqrt(np.square(ways).sum(axis=1))[:, None] + 1e-12))

@@ -222,8 +222,10 @@ def _through_lcms(profile: Any, model: str) -> Conversion:
     facts = profile.profile
     if not facts.is_matrix_shaper:
         return Conversion(step(mode))
-    colorants = [facts.red_colorant[0], facts.green_colorant[0], facts.blue_colorant[0]]
-    return Conversion(step(mode), Space(curve, np.transpose(colorants)))
+    to_xyz = np.transpose([facts.red_colorant[0], facts.green_colorant[0], facts.blue_colorant[0]])
+    if not moved[:256].any():  # sRGB's curve, as in every phone's Display P3: twice as fast as lcms
+        return Conversion(Space(to_xyz=to_xyz).convert, Space(to_xyz=to_xyz))
+    return Conversion(step(mode), Space(curve, to_xyz))
 
 
 def _through_pillow(mode: str, change: Callable[[Any], Any], pixels: Bytes) -> None:

@@ -48,10 +48,11 @@ class Search(NamedTuple):
     smoothings: int  # tries at a shorter block header
 
 
+# From the quickest to the best. The first two search for nothing, and so need hints.
 FOLLOW = Search((), 0, (), 8, 0)
 POLISH = Search((), 0, (WHOLE,), 8, 1)
-TRIAL = Search(((4, 2), (16, 4)), 0, (WHOLE,), 4, 0)
-BULK = Search(((4, 4),), 0, (WHOLE,), 8, 1)
+TRIAL = Search(((4, 2), (16, 4)), 0, (WHOLE,), 4, 0)  # for comparing sizes
+BULK = Search(((4, 4),), 0, (WHOLE,), 8, 1)  # for noisy data, whose repeats are short
 QUICK = Search(((3, 1), (6, 4)), 0, (WHOLE,), 8, 1)
 GOOD = Search(((3, 2), (6, 8), (16, 8)), 4, (WHOLE, SOME), 32, 3)
 BETTER = Search(((3, 8), (6, 16), (16, 16)), 16, (WHOLE, WHOLE, SOME, MOST), 48, 4)
@@ -81,7 +82,8 @@ def compress(
         repeats = matching.Repeats(padded, history)
         chains = np.array(search.chains, np.int32).reshape(-1, 2)
         repeats.find(hints[start:stop], pixel, lines.shape[1], chains, search.lookahead)
-        return _parse(repeats, repeats.greedy(hints[start:stop], 8 if len(hints) else 4), search)
+        shortest = 8 if len(hints) else 4  # of a copy that surely pays; hints know the others
+        return _parse(repeats, repeats.greedy(hints[start:stop], shortest), search)
 
     writer, parts = huffman.Writer(), [b"\x78\xda"]
     for start, stop in _spans(0, len(data), GROUP):

@@ -3,6 +3,7 @@
 Each choice is made by quick trials on a sample of rows, and only the winner is deflated well.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from kmquant.images.deflating import (
     POLISH,
     QUICK,
     TRIAL,
+    WINDOW,
     Distances,
 )
 from kmquant.kernels import filtering
@@ -33,10 +35,10 @@ CHUNK_BYTES = 12  # a chunk's length, name and checksum
 NONE, SUB, UP, PAETH = b"\0", b"\1", b"\2", b"\4"
 ANY, ANY_BUT_NONE = b"\0\1\2\3\4", b"\1\2\3\4"
 
-SAMPLE_PIXELS = 1 << 14  # in the first trial
+SAMPLE_PIXELS, BANDS = 1 << 14, 4  # of the first trial
 HOPE = 1.1  # other filters are tried where Sub or Paeth comes within this of the best
 CLOSE = 1.12  # those within this of the best are tried again, on more
-FINAL_PIXELS, FINAL_BYTES = 1 << 17, 1 << 13  # the most pixels then, and about the most written
+FINAL_BYTES = 1 << 13  # about what each of those trials writes
 NARROW = 16  # a row of fewer pixels says too little to choose its own filter
 RGB_PIXELS = 1 << 16  # in a larger image, a palette always pays for itself
 # A search takes time by the bytes that it writes, and gains least where they are many.
@@ -148,20 +150,22 @@ def compress_image(
 def best_order(indices: Bytes, palette: Bytes, effort: int) -> NDArray[np.intp]:
     """The old indices in the order that makes the smallest PNG. It depends only on the pixels."""
     by_color = as_packed(palette).argsort(kind="stable")
-    colors, sample = palette[by_color], _sample(indices, FINAL_PIXELS)
+    colors, sample = palette[by_color], _sample(indices, BANDS * WINDOW)
     sample = _translate(sample, by_color.argsort())
     counts = np.bincount(sample.ravel(), minlength=len(colors))
     # The background at 0 joins each row's filter byte to its runs. The rest is for short tables.
     background = np.bincount(sample[:, [0, -1]].ravel()).argmax()
     orders = [np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) != background))]
     if EFFORTS[effort].filters and len(colors) > 2:
-        orders.append(np.lexsort((colors[:, :3] @ (299, 587, 114), colors[:, 3])))
+        by_luminance = np.lexsort((colors[:, :3] @ (299, 587, 114), colors[:, 3]))
         near = filtering.neighbour_order(sample, len(colors))
-        orders.append(
-            min(near, near[::-1], key=lambda way: indexed_layout(colors[way]).table_bytes)
-        )
+        near = min(near, near[::-1], key=lambda way: len(indexed_layout(colors[way]).trns))
+        orders += [by_luminance, near]
     orders = [by_color[order] for order in orders]
-    layouts = [indexed_layout(palette[o])._replace(samples=o.argsort()[:, None]) for o in orders]
+    layouts = [
+        indexed_layout(palette[order])._replace(samples=order.argsort().astype(np.uint8)[:, None])
+        for order in orders
+    ]
     winner = _choose(indices, layouts, EFFORTS[effort]).layout
     return next(order for order, layout in zip(orders, layouts, strict=True) if layout is winner)
 
@@ -240,20 +244,21 @@ def _choose(indices: Bytes, layouts: list[Layout], effort: Effort) -> Trial:
     if all(each.filters == NONE for each in finalists) or effort.finalists == 1:
         return trials[0]
     finalists = [plain, *(each for each in finalists if each.filters != NONE)]
-    pixels = int(FINAL_BYTES * indices.size / trials[0].size)
-    sample = _sample(indices, min(max(pixels, SAMPLE_PIXELS), FINAL_PIXELS))
+    # Whole windows now, but few of a dense image, where they take longest.
+    windows = min(math.ceil(FINAL_BYTES * indices.size / trials[0].size / WINDOW), BANDS)
+    sample = _sample(indices, windows * WINDOW, windows)
     finals = (trial(sample, each.layout, each.filters, final=True) for each in finalists)
     return min(finals, key=lambda each: each.size)
 
 
-def _sample(indices: Bytes, pixels: int) -> Bytes:
-    """About this many pixels, in four evenly spread bands of rows."""
+def _sample(indices: Bytes, pixels: int, bands: int = BANDS) -> Bytes:
+    """About this many pixels, in evenly spread bands of rows."""
     indices = indices[:, : pixels // 2]
     height, width = indices.shape
-    band = max(pixels // (4 * width), 4)
-    if height <= 4 * band:
+    band = max(pixels // (bands * width), 4)
+    if height <= bands * band:
         return np.ascontiguousarray(indices)
-    tops = [(height - band) * eighth // 8 for eighth in (1, 3, 5, 7)]
+    tops = [(height - band) * odd // (2 * bands) for odd in range(1, 2 * bands, 2)]
     return np.concatenate([indices[top : top + band] for top in tops])
 
 

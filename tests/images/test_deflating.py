@@ -110,6 +110,11 @@ def test_unlike_halves_get_their_own_codes():
     assert len(compress(halves, POLISH)) < 1.03 * halves.size * 4 / 8
 
 
+def test_levelled_code_lengths_shorten_a_small_stream():
+    data = noise(1, 1500, 1)[..., 0] // 2
+    assert len(compress(data, GOOD)) < len(compress(data, GOOD._replace(smoothings=0))) - 5
+
+
 def test_threads_do_not_change_the_bytes(monkeypatch):
     monkeypatch.setattr(deflating, "SEGMENT", 9000)
     monkeypatch.setattr(deflating, "GROUP", 40_000)

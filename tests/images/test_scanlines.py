@@ -28,6 +28,10 @@ def size(indices, palette, any_layout=False):
     return layout.table_bytes + len(stream)
 
 
+def row_filters(indices):
+    return zlib.decompress(compress_rows(indices, 8, 3))[:: 1 + indices.shape[1]]
+
+
 def shuffled(indices, palette, seed=0):
     order = np.random.default_rng(seed).permutation(len(palette))
     return order.argsort().astype(np.uint8)[indices], palette[order]
@@ -57,9 +61,17 @@ def test_each_row_filter_decodes(filters, shape):
 def test_each_row_gets_the_filter_that_suits_it():
     columns = np.arange(0, 90, 3, np.uint8)[:, None] + noise(1, 200, 1)[..., 0]
     speckles = noise(30, 200, 1)[..., 0] // 86 * np.uint8(37) + noise(30, 200, 1, 1)[..., 0] // 128
-    lines = Layout(scanlines.PALETTE, 8).lines(np.r_[columns, speckles], scanlines.ANY)
-    assert (lines[2:30, 0] == 2).all()
-    assert (lines[32:, 0] == 0).all()
+    filters = row_filters(np.r_[columns, speckles])
+    assert set(filters[2:30]) == {2}
+    assert set(filters[32:]) == {0}
+
+
+def test_distant_repeats_count_though_a_sample_misses_them():
+    random = np.random.default_rng(0)
+    walks = random.integers(-6, 7, (900, 8)).cumsum(axis=1) + random.integers(60, 200, (900, 1))
+    indices = walks[random.integers(900, size=(400, 40))].reshape(400, -1).astype(np.uint8)
+    assert set(row_filters(indices[:10])) == {1}
+    assert set(row_filters(indices)) == {0}
 
 
 def test_a_filter_is_used_where_it_wins():

@@ -79,6 +79,11 @@ def test_what_means_srgb_changes_no_pixel(chunks):
     assert not picture.notes
 
 
+def test_primaries_a_little_wider_than_srgbs_are_converted():
+    wider = 0.85 * np.array(SRGB_XYZ) + 0.15 * np.array(P3_XYZ)
+    assert read_picture(png(flat(IN_P3), before=iccp(profile(wider.tolist())))).conversions
+
+
 def test_key_and_palette_come_before_the_profile():
     key = chunk(b"tRNS", struct.pack(">3H", *IN_P3))
     assert not read_picture(png(flat(IN_P3), before=iccp(P3) + key)).pixels.any()

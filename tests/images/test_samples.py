@@ -91,6 +91,42 @@ def test_png_row_filters(row_filter, kind, channels, depth, monkeypatch):
     assert np.array_equal(still(data), rgba(pixels.squeeze()))
 
 
+def test_png_with_an_unknown_filter_or_video_levels_is_refused():
+    body = chunk(b"IDAT", zlib.compress(b"\5\0")) + chunk(b"IEND")
+    with pytest.raises(InputError, match="filter"):
+        read_picture(png([[0]], 0)[:33] + body)
+    with pytest.raises(InputError, match="video levels"):
+        read_picture(png([[0]], 0, before=chunk(b"cICP", bytes([1, 13, 0, 0]))))
+
+
+def test_stored_indices_past_the_table_get_black_entries():
+    data = png([[0, 2]], 3, 2, chunk(b"PLTE", b"abc"))
+    picture = read_picture(data, as_stored=True)
+    assert np.array_equal(picture.stored.palette[picture.stored.indices], picture.pixels)
+
+
+def test_a_16_bit_ppm_counts_as_cut():
+    assert read_picture(b"P6 1 1 65535\n" + bytes(range(6))).conversions == ("cut to 8 bits",)
+    assert not read_picture(b"P6 1 1 100\n" + bytes(3)).conversions
+
+
+def test_uncompressed_ycbcr_tiff():
+    data = tiff(flat((124, 86, 182)), 6, {530: [1, 1]})
+    assert distance(still(data), (200, 100, 50, 255)) <= 1
+
+
+def test_dpi_may_be_given_by_the_centimetre():
+    data = saved(flat((0, 0, 0)), "WEBP", exif=exif({282: 100.0, 283: 50.0, 296: 3}))
+    assert read_picture(data).dpi == pytest.approx((254, 127))
+
+
+def test_an_8_bit_bmp_of_black_and_white_is_not_taken_for_1_bit():
+    image = Image.fromarray(noise(5, 9, top=2))
+    image.putpalette([0, 0, 0, 255, 255, 255])
+    data = saved(image, "BMP")
+    assert data[28] == 8 and np.array_equal(still(data), rgba(image))
+
+
 def test_png_with_rows_to_spare_is_read_as_browsers_read_it():
     pixels = noise(6, 5, 3)
     assert np.array_equal(still(png(pixels, size=(5, 4))), rgba(pixels[:4]))

@@ -19,7 +19,7 @@ from kmquant.quantization.render import Quantized
 # Rate weights, from the smallest file to the best. Past 4, streaks show more than the score says,
 # so the first few are only for a size that nothing else reaches.
 WEIGHTS = [*(16 * 2 ** (-step / 16) for step in range(150)), 0.0]
-STREAKY = WEIGHTS.index(4)
+HIGHER_WEIGHTS = 2, 4
 COLOR_SLOPE, WEIGHT_SLOPE = 0.45, 0.2  # first guesses at how fast log size or log loss moves
 SLACK = 0.02  # the share of the budget, or of the allowed loss of quality, that may go unspent
 MOST_STEPS = 8  # along one line
@@ -62,39 +62,49 @@ class TargetSearch:
 
     def best(self) -> Quantized:
         dither, most = self._options.dither_mode, self._sizes[-1]
-        k = self._along_sizes(dither, most)
+        k = self._along_sizes(dither, most, 1)
         if dither == "auto":
-            self._climb(k)
+            self._trade_weight_for_colors(k)
             # With room to spare, or a quality out of reach, plain diffusion may do better still.
             richest = self._outcomes.get(Setting(dither, most, 0))
             if richest and self._richness(richest) < 0:
                 self._try(Setting("diffusion", most, 1))
             plain = self._try(Setting("none", k, 1))
             if not self._best or plain.cost < self._outcomes[self._best[0]].cost + HOPELESS:
-                self._along_sizes("none", k)
+                self._along_sizes("none", k, 1)
         return self._verdict()
 
-    def _along_sizes(self, dither: str, start: int) -> int:
-        """The number of colours that just meets the target at the usual weight, or is nearest."""
-        line = [Setting(dither, k, 1) for k in self._sizes]
+    def _trade_weight_for_colors(self, k: int) -> None:
+        """From the k that suits the usual weight, try higher weights while that gains."""
+        for weight in HIGHER_WEIGHTS:
+            before = self._best
+            if k == self._sizes[-1]:
+                break
+            k = self._along_sizes("auto", min(2 * k, self._sizes[-1]), weight)
+            if before and self._best is before and k < self._sizes[-1]:
+                break
+        # Sizes come in steps. The weight spends what is left, or makes room for one more colour.
+        start = self._best[0] if self._best else Setting("auto", k, 1)
+        if self._best and abs(self._richness(self._outcomes[start])) > 2 * SLACK:
+            step = 1 if self._options.quality is None else -1
+            if start.k + step in self._sizes:
+                self._along_weights(start._replace(k=start.k + step))
+        self._along_weights(start)
+        if k == self._sizes[-1] != start.k:
+            self._along_weights(start._replace(k=k))
+
+    def _along_sizes(self, dither: str, start: int, weight: float) -> int:
+        """The number of colours that just meets the target at this weight, or comes nearest."""
+        line = [Setting(dither, k, weight) for k in self._sizes]
         places = [COLOR_SLOPE * log(k) for k in self._sizes]
         return self._cross(line, places, self._sizes.index(start)).k
 
-    def _climb(self, k: int) -> None:
-        """Spend the slack at k, then try more colours at a higher weight while that gains."""
-        weight, first = 1.0, k
-        while True:
-            before = self._best
-            desperate = not before and k == self._sizes[0] and self._options.quality is None
-            weights = WEIGHTS[0 if desperate else STREAKY :]
-            line = [Setting("auto", k, weight) for weight in weights]
-            places = [-WEIGHT_SLOPE * log(weight + 0.02) for weight in weights]
-            weight = self._cross(line, places, weights.index(weight)).weight
-            if k == self._sizes[-1] or not self._best or (self._best is before and k > first):
-                return
-            # A PNG needs more bits for each pixel past 16 colours.
-            k = min(max(k * 3 // 2, k + 1), self._sizes[-1], 16 if k < 16 else MAX_COLORS)
-            weight = WEIGHTS[max(WEIGHTS.index(weight) - 16, STREAKY)]
+    def _along_weights(self, start: Setting) -> None:
+        desperate = not self._best and self._options.quality is None
+        weights = WEIGHTS[0 if desperate else WEIGHTS.index(HIGHER_WEIGHTS[-1]) :]
+        places = [-WEIGHT_SLOPE * log(weight + 0.02) for weight in weights]
+        line = [start._replace(weight=weight) for weight in weights]
+        self._cross(line, places, weights.index(start.weight))
 
     def _cross(self, line: Sequence[Setting], places: Sequence[float], start: int) -> Setting:
         """The setting that just meets the target, in a line from poor to rich; else the nearest."""

@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeAlias, Unpack
 
+from kmquant import standin
+from kmquant.arrays import as_packed
+from kmquant.color.blending import is_opaque
 from kmquant.errors import InputError, OutputError, TargetError
-from kmquant.images import Picture, Source, read_picture
+from kmquant.images import Picture, Source
 from kmquant.options import MAX_COLORS, Color, Count, ImageOptions, Options, Progress
 from kmquant.palettes import Palette
-from kmquant.quantization.design import design_palette
 from kmquant.quantization.pipeline import (
     apply_palette,
     choose_k,
+    design_colors,
     fit_to_palette,
     prepare,
     reduce_colors,
@@ -23,6 +26,8 @@ from kmquant.result import Result
 
 PaletteSource: TypeAlias = "Palette | Source | Sequence[Color]"
 
+_LOSSY = "some pixels would change; leave out --lossless to allow that"
+
 
 def quantize(
     source: Source,
@@ -31,15 +36,12 @@ def quantize(
     progress: Progress | None = None,
     **options: Unpack[ImageOptions],
 ) -> Result:
-    """Reduce an image (a path, bytes, Pillow image or uint8 array) to at most k colours.
+    """Reduce an image (a path, bytes, open file, Pillow image or array) to at most k colours.
 
     `options` are the command line's, such as `classic=True` or `max_size="80KB"`.
     `progress(stage, done, total)` is called during long work, possibly from other threads.
     """
-    with blamed_on(source):
-        picture, chosen = load_picture(source, Options.of(k=k, **options))
-        picture, quantized = reduce_colors(picture, chosen, progress)
-        return Result(picture, quantized, chosen, *_origin(source))
+    return _load_and_render(source, Options.of(k=k, **options), None, progress)
 
 
 def remap(
@@ -54,12 +56,8 @@ def remap(
 
     `palette` is anything that `load_palette` takes.
     """
-    colors = load_palette(palette, k, **options).rgba
-    with blamed_on(source):
-        picture, chosen = load_picture(source, Options.of(k=k, **options))
-        picture, colors = fit_to_palette(picture, colors, chosen)
-        quantized = apply_palette(picture, colors, chosen, progress)
-        return Result(picture, quantized, chosen, *_origin(source))
+    colors = load_palette(palette, k, **options)
+    return _load_and_render(source, Options.of(k=k, **options), colors, progress)
 
 
 def load_palette(
@@ -78,7 +76,7 @@ def load_palette(
             return given
         if given.table is not None:
             return Palette(given.table)
-        return _design_for([prepare(given, chosen)], chosen)
+        return design_for([prepare(given, chosen)], chosen)
 
 
 def shared_palette(
@@ -90,9 +88,9 @@ def shared_palette(
     def pictures() -> Iterator[Picture]:
         for source in sources:
             with blamed_on(source):
-                yield prepare(read_picture(source, max_pixels=chosen.max_pixels), chosen)
+                yield prepare(standin.load(source, chosen)[0], chosen)
 
-    return _design_for(pictures(), chosen)
+    return design_for(pictures(), chosen)
 
 
 @contextmanager
@@ -109,17 +107,52 @@ def blamed_on(source: object) -> Iterator[None]:
         raise
 
 
-def _design_for(pictures: Iterable[Picture], options: Options) -> Palette:
-    counted = count_colors(pictures, options)
-    return Palette(design_palette(counted, choose_k(counted, options)[0], options).colors)
-
-
 def load_picture(source: Source, options: Options) -> tuple[Picture, Options]:
     """The prepared picture, and the options with their format settled."""
-    picture = read_picture(source, max_pixels=options.max_pixels)
-    if options.format is None:
-        options = replace(options, format="gif" if picture.format == "gif" else "png")
+    picture, options = standin.load(source, options)
     return prepare(picture, options), options
+
+
+def render(
+    picture: Picture, options: Options, palette: Palette | None, progress: Progress | None
+) -> Result:
+    """Quantize what `standin.load` gave: to `palette`, or else to one designed for it."""
+    flattened = options.background is not None and not is_opaque(picture.pixels)
+    picture = prepare(picture, options)
+    if options.lossless:
+        _check_few_colors(picture)
+        options = replace(options, quality=None)
+    if palette is None:
+        picture, quantized = reduce_colors(picture, options, progress)
+    else:
+        picture, colors = fit_to_palette(picture, palette.rgba, options)
+        quantized = apply_palette(picture, colors, options, progress, palette.written)
+    result = Result(picture, quantized, options, flattened)
+    if options.lossless and (quantized.mse or result.conversions):
+        raise TargetError(_LOSSY)
+    return result
+
+
+def _load_and_render(
+    source: Source, options: Options, palette: Palette | None, progress: Progress | None
+) -> Result:
+    with blamed_on(source):
+        loaded = standin.load(source, options, palette=None if palette is None else palette.rgba)
+        name, size = _origin(source)
+        return replace(render(*loaded, palette, progress), input=name, input_bytes=size)
+
+
+def _check_few_colors(picture: Picture) -> None:
+    """A sample is enough to turn most photos away."""
+    pixels = as_packed(picture.pixels).ravel()
+    if len(set(pixels[:: len(pixels) // 4096 | 1].tolist())) > MAX_COLORS:
+        raise TargetError(_LOSSY)
+
+
+def design_for(pictures: Iterable[Picture], options: Options) -> Palette:
+    """One palette for prepared pictures."""
+    counted = count_colors(pictures, options)
+    return Palette(design_colors(counted, choose_k(counted, options)[0], options).colors)
 
 
 def _origin(source: Source) -> tuple[str | None, int | None]:

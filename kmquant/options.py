@@ -123,8 +123,8 @@ class Options:
             value = getattr(self, option.name)
             if isinstance(value, Integral) and not isinstance(value, int):
                 object.__setattr__(self, option.name, int(value))
-        if self.keep is None or isinstance(self.keep, str):
-            object.__setattr__(self, "keep", [self.keep] if self.keep else ())
+        keep = [self.keep] if isinstance(self.keep, str) and self.keep else self.keep
+        object.__setattr__(self, "keep", () if keep is None else tuple(keep))
         if self.color_bits is not None:
             object.__setattr__(self, "color_bits", str(self.color_bits))
         for name, choices in CHOICES.items():
@@ -151,6 +151,8 @@ class Options:
         size = self.resize_to
         if self.crop and not (size and size.width and size.height):
             raise OptionError("crop needs both sides of the size to fill, as in resize 800x480")
+        if self.lossless and size:
+            raise OptionError("resize changes every pixel; leave out resize or lossless")
         if self.classic and self.space not in (None, "srgb"):
             raise OptionError(f"classic clusters in sRGB; leave out classic or space {self.space}")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from kmquant.arrays import Bytes
@@ -14,9 +14,11 @@ from kmquant.formats import OUTPUT_FORMATS
 from kmquant.images import Picture, encode, to_pil
 from kmquant.options import Options
 from kmquant.palettes import Palette
+from kmquant.quantization.pipeline import quality_of
 from kmquant.quantization.render import Quantized
 from kmquant.report.record import Report
-from kmquant.threads import cached
+from kmquant.standin import carried
+from kmquant.threads import cached, usable_cores
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -29,6 +31,7 @@ class Result:
     picture: Picture  # what was quantized
     quantized: Quantized
     options: Options
+    flattened: bool = False  # onto the background
     input: str | None = None
     input_bytes: int | None = None
 
@@ -43,8 +46,19 @@ class Result:
         indices = self.quantized.indexed.indices
         return indices if self.picture.playback else indices[0]
 
+    @property
+    def conversions(self) -> list[str]:
+        """What changed the picture before it was quantized."""
+        return list(self.picture.conversions) + ["flattened"] * self.flattened
+
     @cached
     def report(self) -> Report:
+        quality = quality_of(self.picture, self.quantized, self.options)
+        return replace(self.unscored_report, quality=quality)
+
+    @cached
+    def unscored_report(self) -> Report:
+        """The report without its `quality`, which takes time."""
         frames, height, width, _ = self.picture.pixels.shape
         design = self.quantized.design
         fit, unclustered = design.fit, [] if design.fixed else [0.0]
@@ -68,6 +82,7 @@ class Result:
             stop_reason=fit.stop_reason if fit else "fixed" if design.fixed else "exact",
             space=design.space.name,
             notes=notes,
+            conversions=self.conversions,
         )
 
     def to_pil(self, frame: int = 0) -> Image.Image:
@@ -78,7 +93,15 @@ class Result:
         """The file, in the format that it was made for unless another is named."""
         if format in (None, self.quantized.format):
             return self.quantized.data
-        data = encode(self.quantized.indexed, format, self.options.effort)
+        if format not in OUTPUT_FORMATS:
+            raise OptionError(f"cannot write {format!r}; choose from {', '.join(OUTPUT_FORMATS)}")
+        extras = carried(self.picture, format, self.options.metadata)
+        data = encode(
+            replace(self.quantized.indexed, extras=extras),
+            format,
+            self.options.effort,
+            self.options.jobs or usable_cores(),
+        )
         if len(data) > (self.options.max_bytes or len(data)):
             raise OutputError(f"that would exceed max_size; quantize again with format={format!r}")
         return data
@@ -91,6 +114,11 @@ class Result:
                 return write_file(path, self.to_bytes(name), force=force)
         known = ", ".join(format.suffixes[0] for format in OUTPUT_FORMATS.values())
         raise OptionError(f"{path} does not name an indexed format; end it with one of {known}")
+
+    def _repr_html_(self) -> str:
+        from kmquant.report.html import notebook_view
+
+        return notebook_view(self, self.report)
 
     def __repr__(self) -> str:
         return f"<Result {self.indices.shape} of {len(self.palette)} colours>"

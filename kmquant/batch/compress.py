@@ -6,7 +6,7 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from kmquant.batch.inputs import Found, find_inputs, listed_names, suffix_format
 from kmquant.batch.outputs import Frontend, ReportFile
@@ -34,6 +34,7 @@ from kmquant.files import (
     unreadable,
     write_file,
 )
+from kmquant.formats import HEAD_BYTES, sniff_format
 from kmquant.options import Count, ImageOptions, Options, Progress
 from kmquant.report.record import Report
 
@@ -82,7 +83,7 @@ def compress(
         for path in (output, files_from, export_palette, report)
     )
     request = Request(
-        {name: value for name, value in {"k": k, **options}.items() if value is not None},
+        _asked({"k": k, **options}),
         output,
         remap=palette is not None,
         shared_palette=shared_palette,
@@ -147,8 +148,15 @@ def compress(
     return frontend.reports
 
 
+def _asked(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that ask for something, checked. Even a k of 256 does."""
+    given = {name: value for name, value in options.items() if value is not None}
+    checked = Options.of(**given)
+    values = {name: getattr(checked, name) for name in given}
+    return {name: it for name, it in values.items() if name == "k" or it != getattr(Options, name)}
+
+
 def _check_usage(request: Request, copy_others: bool) -> None:
-    Options.of(**request.options)
     if request.remap and request.shared_palette:
         raise OptionError("a given palette is shared already; leave out shared_palette")
     if request.update and request.skip_existing:
@@ -286,8 +294,9 @@ class _Writer:
             return _settled(job)
         try:
             with open(job.input, "rb") as file:
-                self._write_output(job, job.output, file, os.fstat(file.fileno()))
-        except OutputError as error:
+                content = _public(file, self._request.options.get("metadata"))
+                self._write_output(job, job.output, content, os.fstat(file.fileno()))
+        except (InputError, OutputError) as error:
             return job.failure(str(error))
         except OSError as error:
             return job.failure(unreadable(error))
@@ -302,7 +311,9 @@ class _Writer:
         request, report = self._request, outcome.report
         kept = report.status == "kept"
         if request.check and not kept and (report.file_ratio or 1) * (1 - CHECK_SAVING) < 1:
-            return replace(report, status="kept", notes=["it would shrink by less than 5%"])
+            return replace(
+                report, status="kept", quality=None, notes=["it would shrink by less than 5%"]
+            )
         if request.check and request.in_place:  # even where the files are read-only
             return report if kept else replace(report, output=job.output, status="written")
         path, other = (job.copy, job.output) if kept else (job.output, job.copy)
@@ -357,6 +368,20 @@ class _Writer:
         if changed and self._refusal:
             raise self._refusal
         return changed
+
+
+def _public(file: BinaryIO, metadata: str | None) -> Content:
+    """A photo can go by any name, such as photo.jpg.bak, and its copy must not tell its place."""
+    if metadata == "all" or sniff_format(file.read(HEAD_BYTES)) in (None, "ico", "pnm", "tga"):
+        return file
+    from kmquant.images.location import without_location
+
+    file.seek(0)
+    try:
+        return without_location(file.read())
+    except InputError as error:
+        reason = "it may hold a location, which cannot be taken out"
+        raise InputError(f"{reason}; use --metadata all, or --exclude it") from error
 
 
 def _stamp(status: os.stat_result | None) -> tuple[int, int] | None:

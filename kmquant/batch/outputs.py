@@ -14,6 +14,7 @@ from kmquant.options import Progress
 from kmquant.report.record import BatchCsv, BatchJson, Report, history_csv, json_line
 
 if TYPE_CHECKING:
+    from kmquant.report.html import Preview
     from kmquant.result import Result
 
 UP_TO_DATE = "up to date"  # the note on an input that --update skips
@@ -88,7 +89,7 @@ class ReportFile:
         return self._batch and self._page is not None
 
     def add(
-        self, report: Report, result: Result | None = None, preview: bytes | None = None
+        self, report: Report, result: Result | None = None, preview: Preview | None = None
     ) -> None:
         if not self._batch:
             self._single = self._about_one(report, result)
@@ -111,11 +112,17 @@ class ReportFile:
                 return history_csv([], 0)
             if fit := result.quantized.design.fit:
                 return history_csv(fit.histories, fit.winner)
-            return history_csv([result.report.distortion_history], 0)
+            return history_csv([result.unscored_report.distortion_history], 0)
         if result is None:
             return None
         from kmquant.report.html import single_page
 
         if report.colors is None:  # the page shows the result that lost to the original
-            report = replace(result.report, input=report.input, status="kept", notes=report.notes)
+            report = replace(
+                result.report,
+                input=report.input,
+                input_bytes=report.input_bytes,
+                status="kept",
+                notes=report.notes,
+            )
         return single_page(result, report)

@@ -45,16 +45,12 @@ def run(
             yield job, outcome
 
 
-def reason_of(error: KmquantError, job: Job) -> str:
-    """The message without the file's name, which the library puts first."""
-    return str(error).removeprefix(f"{job.source}: " if isinstance(job.source, str) else "")
-
-
 def _attempt(work: Callable[[Job, int], Outcome], job: Job, threads: int) -> Outcome | KmquantError:
     try:
         return work(job, threads)
     except KmquantError as error:
-        return InputError(reason_of(error, job))
+        name = f"{job.source}: " if isinstance(job.source, str) else ""
+        return InputError(str(error).removeprefix(name))
     except OSError as error:
         return InputError(unreadable(error))
     except MemoryError:

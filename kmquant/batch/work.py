@@ -1,26 +1,32 @@
 """One image of `compress` or `remap`: its result, or why the original stays. Writes nothing."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from kmquant import api
-from kmquant.arrays import Bytes
+from kmquant import api, standin
 from kmquant.batch.plan import Job, Request, open_jobs
-from kmquant.batch.run import reason_of
 from kmquant.color.blending import is_opaque
 from kmquant.errors import KmquantError, OutputError, TargetError
 from kmquant.files import read_file
 from kmquant.formats import OUTPUT_FORMATS
-from kmquant.images import probe, read_picture
-from kmquant.options import Options, Progress
+from kmquant.images import Picture, UnconvertibleError, probe, read_picture
+from kmquant.images.mark import MARK_BYTES, mark_for, read_mark, with_mark
+from kmquant.options import MIN_QUALITY, Options, Progress, parse_size
 from kmquant.palettes import Palette
 from kmquant.quantization.pipeline import prepare
 from kmquant.report.record import Report
 from kmquant.report.text import size_text
 from kmquant.result import Result
+from kmquant.standin import KeepOriginal
+
+if TYPE_CHECKING:
+    from kmquant.report.html import Preview
 
 
 class Outcome(NamedTuple):
@@ -28,10 +34,10 @@ class Outcome(NamedTuple):
     data: bytes  # the result, or the copy of an original
     stat: os.stat_result | None  # of the input, before it was read
     result: Result | None = None
-    preview: bytes | None = None
+    preview: Preview | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Work:
     """Called with each job, perhaps in another process."""
 
@@ -46,65 +52,110 @@ class Work:
         request = self.request
         stat = None if isinstance(job.source, bytes) else os.stat(job.source)
         size = stat.st_size if stat else len(job.source)
-
-        def kept(why: str) -> Outcome:
-            data = b""
-            if job.copy:
-                data = job.source if isinstance(job.source, bytes) else read_file(job.source)
-            return Outcome(_kept(job, size, why), data, stat)
-
-        if job.format not in OUTPUT_FORMATS:
-            why = f"{job.format.upper()} has no indexed form"
-            if obstacle := _obstacle(job, request, size):
-                raise TargetError(f"{obstacle}, and {why}; convert it with --format png")
-            return kept(why)
-        options = {**request.options, "format": job.format, "jobs": threads}
+        result = None
         try:
-            if request.palette is None:
-                result = api.quantize(job.source, progress=self.progress, **options)
-            else:
-                result = api.remap(job.source, request.palette, progress=self.progress, **options)
-        except (OutputError, TargetError) as error:
-            # The original may do what no indexed form can: hold its alpha, or fit the size.
-            unmet = isinstance(error, TargetError) and "quality" in options
-            if unmet or not job.stand_in or _obstacle(job, request, size):
+            result = self._render(job, threads)
+            report, data = result.unscored_report, result.to_bytes()
+            if request.in_place and _erodes(request, report):
+                data = with_mark(data, job.format, _mark(request))
+            if job.stand_in and len(data) >= size and not request.remap:
+                why = f"the result, at {size_text(len(data))}, was no smaller"
+                if request.in_place or not _obstacle(job, request, size):
+                    raise KeepOriginal(why)
+        except (KeepOriginal, OutputError, TargetError) as error:
+            # The original may do what no indexed form can: hold its alpha, or reach the quality.
+            lossy = isinstance(error, TargetError) and request.options.get("lossless")
+            if not (job.stand_in or lossy):
                 raise
-            return kept(reason_of(error, job))
-        report, data = replace(result.report, input=job.input), result.to_bytes()
-        returned = result if self.result else None
-        if job.stand_in and len(data) >= size and not request.remap:
-            why = f"the result, at {size_text(len(data))}, was no smaller"
-            if not (obstacle := _obstacle(job, request, size)):
-                return kept(why)._replace(result=returned)
-            if request.in_place:
-                raise TargetError(f"{obstacle}, but {why}; use -o instead of --in-place")
-        if len(data) > size:
-            report = replace(report, notes=[*report.notes, "it grew: the original is smaller"])
+            if obstacle := _obstacle(job, request, size):
+                raise TargetError(_dilemma(obstacle, error, result)) from error
+            report, data = _kept(job, request, size, str(error))
+            return Outcome(report, data, stat, result if self.result else None)
+        report = replace(
+            result.report if self.score else report,
+            input=job.input,
+            input_bytes=size,
+            output_bytes=len(data),
+            notes=report.notes + ["it grew: the original is smaller"] * (len(data) > size),
+        )
         preview = None
         if self.preview:
-            from kmquant.report.html import thumbnail
+            from kmquant.report import html
 
-            preview = thumbnail(result)
-        return Outcome(report, data, stat, returned, preview)
+            preview = html.preview(result)
+        return Outcome(report, data, stat, result if self.result else None, preview)
+
+    def _render(self, job: Job, threads: int) -> Result:
+        request = self.request
+        if why := _ruled_out(job, request):
+            standin.verify(job.source, Options.of(**request.options))
+            raise KeepOriginal(why)
+        picture, options = _load(job, request, threads)
+        return api.render(picture, options, request.palette, self.progress)
 
 
 def common_palette(jobs: list[Job], request: Request, progress: Progress) -> Palette | None:
-    """Jobs whose images cannot be used fail here, and have no say. None if none is left."""
+    """Jobs whose images cannot be used have no say. None if none is left."""
     due = [job for job in open_jobs(jobs) if job.format in OUTPUT_FORMATS]
-    frames = _frames(due, Options.of(**request.options), progress)
-    if (first := next(frames, None)) is None:
+
+    def pictures() -> Iterator[Picture]:
+        for done, job in enumerate(due):
+            progress("counting colours", done, len(due))
+            with suppress(KmquantError):  # the job will meet it again, and say so
+                yield prepare(*_load(job, request, request.options.get("jobs")))
+
+    usable = pictures()
+    if (first := next(usable, None)) is None:
         return None
-    return api.shared_palette(chain([first], frames), **request.options)
+    return api.design_for(chain([first], usable), Options.of(**request.options))
 
 
-def _frames(jobs: list[Job], options: Options, progress: Progress) -> Iterator[Bytes]:
-    for done, job in enumerate(jobs):
-        progress("counting colours", done, len(jobs))
-        try:
-            picture = read_picture(job.source, max_pixels=options.max_pixels)
-            yield from prepare(picture, replace(options, format=job.format)).pixels
-        except KmquantError as error:
-            job.settle("failed", str(error))
+def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Options]:
+    """The picture and its options, with the defaults that depend on where the output goes."""
+    chosen = {**request.options, "format": job.format, "jobs": threads}
+    if job.stand_in and not request.remap and {"k", "quality", "max_size"}.isdisjoint(chosen):
+        chosen.setdefault("min_quality", MIN_QUALITY)
+    if request.in_place:
+        chosen.setdefault("metadata", "all")
+        if "max_size" in chosen:
+            chosen["max_size"] = max(parse_size(chosen["max_size"]) - MARK_BYTES, 1)
+    return standin.load(
+        job.source,
+        Options.of(**chosen),
+        stand_in=job.stand_in,
+        fewer_bytes=job.stand_in and not request.indexed,
+        palette=None if request.palette is None else request.palette.rgba,
+    )
+
+
+def _ruled_out(job: Job, request: Request) -> str | None:
+    """Why there is no need to try."""
+    if job.format not in OUTPUT_FORMATS:
+        return f"{job.format.upper()} has no indexed form; use --format png to convert it"
+    mark = read_mark(job.input, job.format) if request.in_place else None
+    if mark is not None and (mark == _mark(request) or not _settings(request)):
+        return "it was compressed in place before, and would lose more; use -o to do it again"
+    return None
+
+
+def _erodes(request: Request, report: Report) -> bool:
+    """Whether the same command could take more from this result. Any other fits its palette."""
+    options = request.options
+    searched = "quality" in options or "max_size" in options or options.get("k") == "auto"
+    return not report.lossless and (searched or request.palette is not None or report.frames != 1)
+
+
+def _settings(request: Request) -> list[object]:
+    """All that a request asks for beyond the defaults, as far as it bears on the picture."""
+    idle = ("jobs", "effort", "max_pixels", "format")
+    asked: list[object] = sorted(it for it in request.options.items() if it[0] not in idle)
+    if request.remap and request.palette:
+        return [*asked, *request.palette.entries]
+    return asked + ["shared"] * request.shared_palette
+
+
+def _mark(request: Request) -> bytes:
+    return mark_for(ascii(_settings(request)).encode())
 
 
 def _obstacle(job: Job, request: Request, size: int) -> str | None:
@@ -113,15 +164,30 @@ def _obstacle(job: Job, request: Request, size: int) -> str | None:
     if size > (options.max_bytes or size):
         return f"its {size:,} bytes are over --max-size"
     if options.background is not None:
-        picture = read_picture(job.source, max_pixels=options.max_pixels)
-        if not is_opaque(picture.pixels):
-            return "--background changes it"
+        with suppress(UnconvertibleError):
+            picture = read_picture(job.source, max_pixels=options.max_pixels, as_stored=True)
+            if not is_opaque(picture.pixels):
+                return "--background changes it"
     return None
 
 
-def _kept(job: Job, size: int, why: str) -> Report:
-    header = probe(job.source)
-    return Report(
+def _dilemma(obstacle: str, error: KmquantError, result: Result | None) -> str:
+    if not isinstance(error, KeepOriginal):
+        return str(error)
+    return f"{obstacle}, but {error}" + "; use -o instead of --in-place" * (result is not None)
+
+
+def _kept(job: Job, request: Request, size: int, why: str) -> tuple[Report, bytes]:
+    """The report on an original, and its copy if one is called for."""
+    header, notes, copy = probe(job.source), [why], b""
+    if job.copy:
+        copy = original = job.source if isinstance(job.source, bytes) else read_file(job.source)
+        if request.options.get("metadata") != "all":
+            from kmquant.images.location import without_location
+
+            copy = without_location(original)
+            notes += ["its location was taken out"] * (copy is not original)
+    report = Report(
         job.input,
         status="kept",
         format=header.format,
@@ -129,7 +195,8 @@ def _kept(job: Job, size: int, why: str) -> Report:
         height=header.height,
         frames=header.frames,
         input_bytes=size,
-        output_bytes=size,
+        output_bytes=len(copy) or size,
         mse=0.0,
-        notes=[why],
+        notes=notes,
     )
+    return report, copy

@@ -4,6 +4,7 @@ Some lossy steps would take a little more each time that they were repeated in p
 over the mark, and editors drop it.
 """
 
+import os
 import zlib
 
 MARK_BYTES = 20  # the most that one adds
@@ -24,18 +25,22 @@ def mark_for(settings: bytes) -> bytes:
 
 def with_mark(data: bytes, format: str, mark: bytes) -> bytes:
     end = len(data) - _FRAMES.get(format, _TRAILER)[1]
-    return _sized(data[:end] + _block(format, mark) + data[end:], format)
+    marked = bytearray(data)
+    marked[end:end] = _block(format, mark)
+    if format in _LENGTHS:
+        at, omitted = _LENGTHS[format]
+        marked[at : at + 4] = (len(marked) - omitted).to_bytes(4, "little")
+    return bytes(marked)
 
 
-def split_mark(data: bytes, format: str) -> tuple[bytes, bytes | None]:
-    """The file without its mark, and the mark if it has one."""
+def read_mark(path: str, format: str) -> bytes | None:
     opening, ending = _FRAMES.get(format, _TRAILER)
-    end = len(data) - ending
-    start = end - len(_block(format, bytes(4)))
-    mark = data[start + len(opening) :][:4]
-    if start < 0 or data[start:end] != _block(format, mark):
-        return data, None
-    return _sized(data[:start] + data[end:], format), mark
+    with open(path, "rb") as file:
+        length = len(_block(format, bytes(4)))
+        file.seek(max(file.seek(0, os.SEEK_END) - ending - length, 0))
+        block = file.read(length)
+    mark = block[len(opening) :][:4]
+    return mark if block == _block(format, mark) else None
 
 
 def _block(format: str, mark: bytes) -> bytes:
@@ -43,10 +48,3 @@ def _block(format: str, mark: bytes) -> bytes:
     if format == "png":
         return block + zlib.crc32(block[4:]).to_bytes(4)
     return block + b"\0" * (format == "gif")
-
-
-def _sized(data: bytes, format: str) -> bytes:
-    if format not in _LENGTHS:
-        return data
-    at, uncounted = _LENGTHS[format]
-    return data[:at] + (len(data) - uncounted).to_bytes(4, "little") + data[at + 4 :]

@@ -17,7 +17,7 @@ BUILD = "site", "-o", "dist", "--copy-others", "--update"
 
 @pytest.fixture
 def site():
-    noise("site/a.png", side=48)
+    noise("site/a.png", side=64)
     noise("site/img/b.jpg")
     tiny("site/vendor/c.png")
     Path("site/index.html").write_text("<p>")
@@ -34,7 +34,7 @@ def test_build_is_complete_and_redoes_only_what_changed(site):
     before = tree("dist")
     for path in Path("dist").rglob("*"):
         os.utime(path, (1.1e9, 1.1e9))
-    noise("site/a.png", 1, side=48)
+    noise("site/a.png", 1, side=64)
     Path("site/index.html").write_text("<b>")
     assert statuses(compress(*BUILD)) == ["written", "skipped", "skipped"]
     changed = [name for name, data in tree("dist").items() if data != before[name]]

@@ -8,16 +8,16 @@ import pytest
 from batch.harness import compress, in_scratch, noise, statuses, tiny, tree  # noqa: F401
 from PIL import Image
 
-from kmquant import api
+from kmquant import standin
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
 
 @pytest.fixture
 def assets():
-    noise("assets/a.png", side=48)
-    noise("assets/b.bmp", side=48)
-    noise("assets/c.tiff", side=48, alpha=True)
+    noise("assets/a.png", side=64)
+    noise("assets/b.bmp", side=64)
+    noise("assets/c.tiff", side=64, alpha=True)
     noise("assets/sub/d.JPG")
     tiny("assets/sub/e.png")
     return tree("assets")
@@ -105,10 +105,10 @@ def test_one_file_named_twice_is_done_once():
 
 
 def test_a_fault_on_one_file_does_not_stop_the_rest(monkeypatch):
-    def quantize(source, real=api.quantize, **options):
-        return 1 / 0 if source.endswith("a.png") else real(source, **options)
+    def load(source, *args, real=standin.load, **options):
+        return 1 / 0 if source.endswith("a.png") else real(source, *args, **options)
 
-    monkeypatch.setattr(api, "quantize", quantize)
+    monkeypatch.setattr(standin, "load", load)
     assert statuses(compress(noise("a.png"), noise("b.png"), "-k4", status=1)) == [
         "failed",
         "written",
@@ -145,12 +145,12 @@ def test_in_place_respects_permissions_and_links():
 
 
 def test_in_place_spares_an_edit_made_meanwhile(monkeypatch):
-    def quantize(source, real=api.quantize, **options):
-        result = real(source, **options)
+    def load(source, *args, real=standin.load, **options):
+        loaded = real(source, *args, **options)
         Path(source).write_bytes(b"edited")
-        return result
+        return loaded
 
-    monkeypatch.setattr(api, "quantize", quantize)
+    monkeypatch.setattr(standin, "load", load)
     compress(noise("a.png"), "--in-place", "-k4", status=1)
     assert tree() == {"a.png": b"edited"}
 

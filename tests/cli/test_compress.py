@@ -55,7 +55,7 @@ def test_existing_output_is_unchanged_or_needs_force():
     ],
 )
 def test_name_and_format_of_the_output(source, args, output, format):
-    compress(noise(source, side=48), *args.split())
+    compress(noise(source, side=64), *args.split())
     assert set(tree()) == {source, output}
     assert Image.open(output).format == format
 
@@ -159,7 +159,7 @@ def test_report_obeys_force():
 
 @pytest.mark.parametrize("source", ["in", "in/noisy.png", "in/tiny.png", "missing.png"])
 def test_html_report_names_the_input(source):
-    noise("in/noisy.png", side=48)
+    noise("in/noisy.png", side=64)
     tiny("in/tiny.png")
     compress(source, "--report=r.html", jobs=2, status=source == "missing.png")
     assert Path(source).name in Path("r.html").read_text(encoding="utf-8")

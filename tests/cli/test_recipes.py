@@ -25,7 +25,7 @@ def execute(program, *args):
 @pytest.fixture(autouse=True)
 def project(in_scratch):  # noqa: F811
     for seed, name in enumerate(["bird.png", "assets/a.png", "assets/ui/b.png", "assets/c.jpg"]):
-        noise(name, seed, side=40)
+        noise(name, seed, side=64)
 
 
 @pytest.mark.parametrize("page", ["cli.md", "recipes.md"])
@@ -35,7 +35,8 @@ def test_shell_blocks_run_in_turn(page):
 
 
 def test_ci_step_fails_on_images_that_could_shrink():
-    assert execute("bash", "-ec", blocks("recipes.md", "sh")[-1]) == 1
+    [step] = [block for block in blocks("recipes.md", "sh") if "--check" in block]
+    assert execute("bash", "-ec", step) == 1
 
 
 def test_make_rule_is_satisfied_by_one_run():

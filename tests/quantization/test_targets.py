@@ -126,4 +126,4 @@ def test_a_result_far_above_the_floor_is_not_scored(monkeypatch):
     monkeypatch.delattr(Scorer, "score")
     pixels = np.full((400, 600, 3), 255, np.uint8)
     pixels[:20, :30] = photo(30, 20)
-    assert kmquant.quantize(pixels, min_quality=70).report.mse > 0
+    assert kmquant.quantize(pixels, min_quality=70).unscored_report.mse > 0

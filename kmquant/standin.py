@@ -183,7 +183,10 @@ def _with_nine_patch(
         tuple(mark) for mark in NINE_PATCH_MARKS.tolist() if (pins.colors == mark).all(1).any()
     ]
     if picture.pins is not None:
-        pins = Pins(*map(np.concatenate, zip(picture.pins, pins, strict=True)))
+        pins = Pins(
+            np.append(picture.pins.positions, pins.positions),
+            np.vstack([picture.pins.colors, pins.colors]),
+        )
     if palette is None:
         return replace(picture, pins=pins), replace(options, keep=(*options.keep, *marks))
     needed = {0, *as_packed(pins.colors).tolist()} - set(as_packed(palette).tolist())

@@ -216,7 +216,11 @@ def _through_lcms(profile: Any, model: str) -> Conversion:
     same_primaries = model == "GRAY" or moved[256:].max() <= PROBE_TOLERANCE
     if moved[:256].max() <= CURVE_TOLERANCE and same_primaries:
         return Conversion()
-    curve = partial(np.interp, xp=ramp / 255, fp=to_linear(after[:256, 1]))
+    light = to_linear(after[:256, 1])
+
+    def curve(values: Floats) -> Floats:
+        return np.interp(values, ramp / 255, light)
+
     if model == "GRAY":
         return Conversion(Space(curve).convert, Space(curve))
     facts = profile.profile

@@ -59,7 +59,7 @@ def _fringe(words: Packed) -> Pins | None:
             neighbours = as_rgba(part[y, (columns + across - 1).clip(0, part.shape[1] - 1)])
             near = np.abs(neighbours[:, :3] - color).max(axis=1) <= NEAR
             continues |= near & (neighbours[:, 3] > 0)
-        touching, continuing = touching + len(rows), continuing + np.count_nonzero(continues)
+        touching, continuing = touching + len(rows), continuing + int(continues.sum())
     if continuing < CONTINUING * touching:
         return None
     where = np.concatenate(positions)

@@ -313,7 +313,8 @@ def _samples(rows: Bytes, depth: int, width: int, channels: int) -> NDArray[Any]
     """height × width × channels, from rows of bytes."""
     if depth < 8:
         shifts = np.arange(8 - depth, -1, -depth, dtype=np.uint8)
-        rows = (rows[..., None] >> shifts & (1 << depth) - 1).reshape(len(rows), -1)[:, :width]
+        unpacked = rows[..., None] >> shifts & np.uint8((1 << depth) - 1)
+        rows = unpacked.reshape(len(rows), -1)[:, :width]
     samples = rows.view(">u2").astype(np.uint16) if depth == 16 else rows
     return samples.reshape(len(rows), width, channels)
 
@@ -364,7 +365,9 @@ def assemble(
     """The file, around the chunks that hold its pixels."""
     _, height, width = indexed.indices.shape
     layout = layout or indexed_layout(palette)
-    early, middle, late = [], [], []  # before the palette, before the pixels, and after them
+    early: list[bytes] = []  # before the palette
+    middle: list[bytes] = []  # between it and the pixels
+    late: list[bytes] = []
     for extra in indexed.extras:
         block = extra.block or chunk_for(extra)
         if block[4:8] == b"bKGD":
@@ -418,6 +421,6 @@ def chunk_for(extra: Extra) -> bytes:
     return chunk(b"iTXt", keyword.encode() + bytes(5) + text)
 
 
-def chunk(kind: bytes, data: bytes) -> bytes:
+def chunk(kind: bytes, data: bytes | bytearray) -> bytes:
     checksum = deflate.crc32(data, deflate.crc32(kind))
     return b"".join([struct.pack(">I4s", len(data), kind), data, struct.pack(">I", checksum)])

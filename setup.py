@@ -1,6 +1,5 @@
 """Compiles the kernels: once for any processor and, on x86-64, once more for AVX2."""
 
-import platform
 import sys
 import sysconfig
 from pathlib import Path
@@ -16,7 +15,7 @@ else:
     STRICT, AVX2 = [*STRICT, "-fno-wrapv"], ["-mavx2"]
 
 BUILDS = {"generic": STRICT}
-if platform.machine() in ("x86_64", "AMD64") and "universal" not in sysconfig.get_platform():
+if sysconfig.get_platform().endswith(("x86_64", "amd64")):  # the target, in a cross-build too
     BUILDS["avx2"] = STRICT + AVX2
 
 DIRECTIVES = {

@@ -116,7 +116,7 @@ def compress(
         frontend.claim_stdout()
     read = [os.fspath(it) for it in (palette, files_from) if isinstance(it, str | os.PathLike)]
     resolve([*jobs, *copies], request, read, written)
-    frontend.begin(batch=batch, others=len(found.others))
+    frontend.begin(batch=batch, passed_over=len(found.others) - len(copies))
 
     _settle_palette(request, palette, jobs, frontend)
     if found.several and request.palette:
@@ -143,6 +143,8 @@ def compress(
             frontend.add(record)
             if report_file:
                 report_file.add(record)
+        elif record.status == "written":
+            frontend.copied(job.output)
     if report_file:
         write_file(report_file.path, report_file.to_bytes(), force=force or update)
     return frontend.reports
@@ -295,12 +297,12 @@ class _Writer:
         try:
             with open(job.input, "rb") as file:
                 content = _public(file, self._request.options.get("metadata"))
-                self._write_output(job, job.output, content, os.fstat(file.fileno()))
+                changed = self._write_output(job, job.output, content, os.fstat(file.fileno()))
         except (InputError, OutputError) as error:
             return job.failure(str(error))
         except OSError as error:
             return job.failure(unreadable(error))
-        return Report(job.input, job.output, "kept")
+        return Report(job.input, job.output, "written" if changed else "unchanged")
 
     def export(self, palette: Palette, *, trial: bool = False) -> None:
         if self._palette_path is not None:

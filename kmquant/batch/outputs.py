@@ -39,8 +39,11 @@ class Frontend:
     def send(self, data: bytes) -> None:
         """A file's bytes, for standard output."""
 
-    def begin(self, *, batch: bool, others: int) -> None:
-        """Called before the first report, with the number of files that are no images."""
+    def begin(self, *, batch: bool, passed_over: int) -> None:
+        """Called before the first report, with the number of files that will be left alone."""
+
+    def copied(self, path: str) -> None:
+        """A file that is no image was copied to `path`."""
 
     def add(self, report: Report) -> None:
         self.reports.append(report)

@@ -131,7 +131,7 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
 def _ruled_out(job: Job, request: Request) -> str | None:
     """Why there is no need to try."""
     if job.format not in OUTPUT_FORMATS:
-        return f"{job.format.upper()} has no indexed form; use --format png to convert it"
+        return f"{job.format.upper()} has no indexed form; --format png writes a new file"
     mark = read_mark(job.input, job.format) if request.in_place else None
     if mark is not None and (mark == _mark(request) or not _settings(request)):
         return "it was compressed in place before, and would lose more; use -o to do it again"

@@ -102,13 +102,15 @@ class Listing(Terminal):
 
     def __init__(self, typed: dict[str, Any], *, quiet: bool, as_json: bool) -> None:
         super().__init__(quiet=quiet, as_json=as_json)
-        self._check, self._copying = typed["check"], typed["copy_others"]
+        self._check, self._copies = typed["check"], 0
         self._dry_run = typed["dry_run"] or self._check
         self._reporting = typed["report"] is not None
 
-    def begin(self, *, batch: bool, others: int) -> None:
-        self._batch, self._others = batch, others
-        self._totals = Totals(0 if self._copying else others)
+    def begin(self, *, batch: bool, passed_over: int) -> None:
+        self._batch, self._totals = batch, Totals(passed_over)
+
+    def copied(self, path: str) -> None:
+        self._copies += 1
 
     def add(self, report: Report) -> None:
         self._totals.add(report)
@@ -138,11 +140,13 @@ class Listing(Terminal):
         statuses = self._totals.statuses
         if self._check:
             images = counted(statuses.total(), "image")
-            advice = "; to do it, run this with --in-place for --check" * bool(statuses["written"])
-            return [f"{statuses['written']:,} of {images} can shrink by 5% or more{advice}."]
+            advice = " Use --in-place instead of --check to shrink them." * bool(
+                statuses["written"]
+            )
+            return [f"{statuses['written']:,} of {images} can shrink by 5% or more.{advice}"]
         lines = [self._totals.text(self.style)] if self._batch else []
-        if self._copying and self._others and not (self._dry_run or statuses["failed"]):
-            lines.append(f"{counted(self._others, 'other file')} copied or up to date")
+        if self._copies:
+            lines.append(f"Copied {counted(self._copies, 'other file')}")
         if self._dry_run:
             lines.append(f"Dry run: nothing {'but the report ' * self._reporting}was written.")
         return lines

@@ -102,7 +102,7 @@ def test_copies_obey_force_and_dry_run_and_keep_their_permissions(site):
 
 
 def test_named_files_are_copied_too(site):
-    compress("site/*", "-o", "dist", "--copy-others")
+    assert "Copied 2 other" in run("compress", "site/*", "-o", "dist", "--copy-others").stdout
     assert "index.html" in tree("dist")
 
 

@@ -105,9 +105,6 @@ def preview(result: Outcome) -> Preview:
     return Preview(previews.thumbnail(frame), [previews.detail(frame, size) for size in sizes])
 
 
-thumbnail = preview
-
-
 class _Shortlist(Generic[Item]):
     """The first items by key that fit a budget together, whatever order they arrive in."""
 
@@ -127,8 +124,6 @@ class _Shortlist(Generic[Item]):
 
 class BatchPage:
     """A table of files, the worst first. The totals count all, but rows and pictures are capped."""
-
-    wants_thumbnail = True
 
     def __init__(self) -> None:
         self._rows: defaultdict[str, _Shortlist[str]] = defaultdict(lambda: _Shortlist(MOST_ROWS))

@@ -68,6 +68,12 @@ def test_a_gif_is_compared_with_the_soft_edges_that_it_lost():
     assert len(np.unique(before[..., 3])) > len(np.unique(after[..., 3])) == 2
 
 
+def test_a_device_palette_is_shown_as_the_device_shows_it():
+    result = kmquant.remap(gradient(), "eink6")
+    _, after, *_ = pictures(html.single_page(result, result.report))
+    assert np.array_equal(after, kmquant.load_palette("eink6").rgba[result.indices])
+
+
 def test_the_last_pass_is_the_classic_result():
     result, page = page_of(gradient(), 5, classic=True)
     _, after, *passes = pictures(page)

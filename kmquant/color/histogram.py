@@ -18,6 +18,7 @@ class Histogram:
 
     colors: Floats  # N × RGBA: distinct colours if `exact`, else the means of fine bins
     weights: Floats
+    runs: Floats  # how many stretches of equal pixels each was met in
     exact: bool
     clear: int  # how many pixels had alpha 0
 
@@ -57,5 +58,5 @@ class Counter:
 
     def histogram(self) -> Histogram:
         totals = self._table.totals().T.astype(np.float64, order="C")
-        totals[1:] /= totals[0]
-        return Histogram(totals[1:].T, totals[0], self._table.dropped_bits == 0, self._clear)
+        totals[1:5] /= totals[0]
+        return Histogram(totals[1:5].T, totals[0], totals[5], self._table.dropped_bits == 0, self._clear)

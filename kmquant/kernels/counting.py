@@ -20,17 +20,17 @@ class Table:
     shift: cython.int
     slots: cython.int[::1]  # a bin's number plus one; 0 is free
     keys: cython.uint[::1]
-    sums: cython.longlong[:, ::1]  # weight, red, green, blue, alpha
+    sums: cython.longlong[:, ::1]  # weight, red, green, blue, alpha, runs
 
     def __init__(self, limit: int) -> None:
         bits = (2 * limit).bit_length()
         self.limit, self.mask, self.shift = limit, 0xFFFFFFFF, 32 - bits
         self.slots = np.zeros(1 << bits, np.int32)
         self.keys = np.empty(limit + 1, np.uint32)
-        self.sums = np.empty((limit + 1, 5), np.int64)
+        self.sums = np.empty((limit + 1, 6), np.int64)
 
     def totals(self) -> np.ndarray:
-        """bins × (weight, weighted red, green, blue, alpha), in order of first appearance."""
+        """bins × (weight, weighted red, green, blue, alpha, runs), in order of first appearance."""
         return np.asarray(self.sums)[: self.size]
 
     def add(
@@ -61,6 +61,7 @@ class Table:
                 total[2] += weight * (pixel >> 8 & 255)
                 total[3] += weight * (pixel >> 16 & 255)
                 total[4] += weight * (pixel >> 24)
+                total[5] += 1
                 while self.size > self.limit:
                     self._coarsen()
 
@@ -84,7 +85,7 @@ class Table:
                 return cython.address(self.sums[found, 0])
             slot = (slot + 1) & (self.slots.shape[0] - 1)
         self.keys[self.size] = pixel
-        for i in range(5):
+        for i in range(6):
             self.sums[self.size, i] = 0
         self.size += 1
         self.slots[slot] = self.size
@@ -95,7 +96,7 @@ class Table:
     @cython.exceptval(check=False)
     def _coarsen(self) -> cython.void:
         """Drop a bit of blue, red, then green and alpha, in turn, and merge the bins in place."""
-        held = cython.declare(cython.longlong[5])
+        held = cython.declare(cython.longlong[6])
         bins: cython.int = self.size
         turn: cython.int = self.dropped_bits % 3
         channels: cython.uint = 0x10000 if turn == 0 else 1 if turn == 1 else 0x1000100
@@ -108,10 +109,10 @@ class Table:
         self.size = 0
         self.slots[:] = 0
         for old in range(bins):
-            for i in range(5):
+            for i in range(6):
                 held[i] = self.sums[old, i]
             total = self._bin(self.keys[old])
-            for i in range(5):
+            for i in range(6):
                 total[i] += held[i]
 
 

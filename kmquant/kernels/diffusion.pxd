@@ -2,10 +2,10 @@ cimport cython
 
 from kmquant.kernels.nearest cimport Palette
 
-# A pixel's class picks the weight of its error. From EDGE on, it is locked and not dithered.
+# A pixel's class picks the weight of its error, unless it is one of these.
 cdef enum:
-    EDGE = 254  # it gets what `edge_entries` puts in place of its nearest entry
-    PADDING = 255  # in `classes`, it gets its nearest entry; in `marks`, it is past the row's end
+    LOCKED = 254  # from this on, it gets its nearest entry and passes on no error
+    PADDING = 255  # in `marks` only: it is past the row's end
 
 # What a pixel should come out as, before it takes on its share of the error to its left.
 cdef struct Target:
@@ -21,7 +21,6 @@ cdef class Strip:
     cdef Palette palette
     cdef const unsigned int[:, ::1] pixels
     cdef const unsigned char[:, ::1] classes
-    cdef const unsigned char[::1] edge_entries
     cdef unsigned char[:, ::1] out
     cdef Py_ssize_t width
     cdef float weights[256]  # by class
@@ -30,7 +29,7 @@ cdef class Strip:
     # The current row. `targets`, `marks` and `chosen` are as long as a row of `out`.
     cdef Py_ssize_t y
     cdef Target* targets
-    cdef unsigned char* marks  # the classes, with EDGE for all that are locked
+    cdef unsigned char* marks  # the classes, with LOCKED for all from that on
     cdef unsigned char* chosen
     cdef bint free, was_free  # whether it, and the row above, have a pixel that is not locked
     cdef float[:, ::1] errors  # width × 4, and three spare: what it takes on from above
@@ -41,7 +40,9 @@ cdef class Strip:
     cdef bint begin_row(self, Py_ssize_t y) noexcept nogil
     cdef void aim(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil
     cdef void end_row(self) noexcept nogil
+    cdef int nearest_byte(self, Py_ssize_t j, int per_byte, const float* carried) noexcept nogil
     cdef void _choose_nearest(self) noexcept nogil
+    cdef int _nearest(self, Py_ssize_t x, float* error) noexcept nogil
 
 
 cdef inline void leave(const Target* target, const float* entry, float* error) noexcept nogil:

@@ -10,7 +10,7 @@ indices to `chosen`, and calls `end_row`. `dither` is the plainest such search: 
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.nearest import FAR, Palette, clamp
+from cython.cimports.kmquant.kernels.nearest import Palette, clamp
 
 EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear
 
@@ -30,17 +30,16 @@ class Strip:
         pixels: cython.const[cython.uint][:, ::1],
         classes: cython.const[cython.uchar][:, ::1],
         weights: cython.const[cython.float][::1],
-        edge_entries: cython.const[cython.uchar][::1],
         shares: cython.const[cython.float][::1],
         limit: cython.float,
         out: cython.uchar[:, ::1],
     ) -> None:
         level: cython.int
         self.palette, self.pixels, self.classes, self.out = palette, pixels, classes, out
-        self.width, self.edge_entries, self.limit = pixels.shape[1], edge_entries, limit
+        self.width, self.limit = pixels.shape[1], limit
         self.right, self.down_left, self.down = shares[0], shares[1], shares[2]
         self.down_right, self.two_right, self.two_down = shares[3], shares[4], shares[5]
-        for level in range(EDGE):
+        for level in range(LOCKED):
             self.weights[level] = weights[level]
         self.errors = np.zeros((self.width + 3, 4), np.float32)
         self.deferred = np.zeros((self.width if self.two_down else 1, 4), np.float32)
@@ -59,9 +58,6 @@ class Strip:
                     self._choose_nearest()
                 self.end_row()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def begin_row(self, y: cython.Py_ssize_t) -> cython.bint:
         """Give the row's locked pixels their entries. Returns whether any is left to choose."""
         pixels: cython.p_const_uint = cython.address(self.pixels[y, 0])
@@ -73,19 +69,16 @@ class Strip:
         index: cython.int = 0
         x: cython.Py_ssize_t
         for x in range(width):
-            marks[x] = EDGE if classes[x] > EDGE else classes[x]
-            if classes[x] < EDGE:
+            marks[x] = LOCKED if classes[x] > LOCKED else classes[x]
+            if classes[x] < LOCKED:
                 free = True
                 continue
-            if x == 0 or pixels[x] != pixels[x - 1] or marks[x - 1] < EDGE:
+            if x == 0 or pixels[x] != pixels[x - 1] or marks[x - 1] < LOCKED:
                 index = self.palette.nearest_to_pixel(pixels[x])
-            chosen[x] = self.edge_entries[index] if classes[x] == EDGE else index
+            chosen[x] = index
         self.y, self.chosen, self.was_free, self.free = y, chosen, self.free, free
         return free
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def aim(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
         """Work out the targets of these pixels of the row."""
         color = cython.declare(cython.float[4])
@@ -93,7 +86,7 @@ class Strip:
         c: cython.int
         for x in range(start, end):
             target: cython.pointer[Target] = self.targets + x
-            if self.marks[x] == EDGE:
+            if self.marks[x] == LOCKED:
                 for c in range(4):
                     target.color[c] = self.palette.colors[4 * self.chosen[x] + c]
                 target.weight, target.alpha_weight = EXACT, 1
@@ -112,9 +105,6 @@ class Strip:
             if pixel >> 24 == 255:
                 target.color[3], target.alpha_weight, target.alpha_carry = opaque, EXACT, 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def end_row(self) -> cython.void:
         """Replace `errors` with what the chosen row leaves for the next."""
         error = cython.declare(cython.float[4], [0, 0, 0, 0])
@@ -133,7 +123,7 @@ class Strip:
         for c in range(4):
             row[4 + c] = 0
         for x in range(width):
-            if self.marks[x] < EDGE:
+            if self.marks[x] < LOCKED:
                 leave(self.targets + x, self.palette.colors + 4 * self.chosen[x], error)
             else:
                 error[0] = error[1] = error[2] = error[3] = 0
@@ -148,26 +138,37 @@ class Strip:
             for x in range(4 * width):
                 row[x] = right * row[x + 4] + down * row[x + 8] + left * row[x + 12]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    def nearest_byte(
+        self, j: cython.Py_ssize_t, per_byte: cython.int, carried: cython.p_const_float
+    ) -> cython.int:
+        """The entries that plain diffusion would give the pixels of the row's byte j, packed."""
+        error = cython.declare(cython.float[4], [carried[0], carried[1], carried[2], carried[3]])
+        byte: cython.int = 0
+        x: cython.Py_ssize_t
+        for x in range(j * per_byte, (j + 1) * per_byte):
+            byte = byte << 8 // per_byte | self._nearest(x, error)
+        return byte
+
     def _choose_nearest(self) -> cython.void:
-        color = cython.declare(cython.float[4])
         error = cython.declare(cython.float[4], [0, 0, 0, 0])
         x: cython.Py_ssize_t
         c: cython.int
         for x in range(self.width):
-            target: cython.pointer[Target] = self.targets + x
-            if self.marks[x] >= EDGE:
-                error[0] = error[1] = error[2] = error[3] = 0
-                continue
-            for c in range(4):
-                share: cython.float = target.alpha_carry if c == 3 else target.carry
-                color[c] = target.color[c] + error[c] * share
-            self.chosen[x] = self.palette.nearest_to(color, target.alpha_weight, EXACT)
-            leave(target, self.palette.colors + 4 * self.chosen[x], error)
-            for c in range(4):
-                error[c] = cython.cast(cython.short, clamp(error[c], -FAR, FAR))
+            self.chosen[x] = self._nearest(x, error)
             if self.two_right and x + 2 < self.width:
-                for c in range(4 if target[2].alpha_carry else 3):
-                    target[2].color[c] += self.two_right * error[c]
+                for c in range(4 if self.targets[x + 2].alpha_carry else 3):
+                    self.targets[x + 2].color[c] += self.two_right * error[c]
+
+    def _nearest(self, x: cython.Py_ssize_t, error: cython.p_float) -> cython.int:
+        """The entry for a pixel that takes on `error`, which becomes what it leaves."""
+        color = cython.declare(cython.float[4])
+        target: cython.pointer[Target] = self.targets + x
+        c: cython.int
+        if self.marks[x] >= LOCKED:
+            error[0] = error[1] = error[2] = error[3] = 0
+            return self.chosen[x]
+        for c in range(4):
+            color[c] = target.color[c] + error[c] * (target.alpha_carry if c == 3 else target.carry)
+        index: cython.int = self.palette.nearest_to(color, target.alpha_weight, EXACT)
+        leave(target, self.palette.colors + 4 * index, error)
+        return index

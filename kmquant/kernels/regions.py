@@ -2,18 +2,21 @@
 
 import cython
 import numpy as np
+from cython.cimports.kmquant.kernels.diffusion import LOCKED
 from cython.cimports.libc.math import sqrtf
+from cython.cimports.libc.string import memset
 
-# A pixel's class is its texture, or one of these: it then gets its nearest colour, undithered.
-_EDGE = cython.declare(cython.uchar, 254)  # from the few that text makes do with
-_NEAREST = cython.declare(cython.uchar, 255)
-NEAREST = _NEAREST
+GOLDEN = cython.declare(cython.const[cython.uint], 0x9E3779B1)
+LOCKED_CLASS = LOCKED
 
 
-def texture(pixels: cython.const[cython.uint][:, ::1], out: cython.uchar[:, ::1]) -> None:
+def texture(
+    pixels: cython.const[cython.uint][:, ::1], others: cython.float, out: cython.uchar[:, ::1]
+) -> None:
     """Each pixel's local contrast in levels of lightness, at most 253, from its 5 × 5 surround.
 
-    It is that of the calmest of four directions. So an edge, which shows every fault, has little.
+    It is that of the calmest of four directions, plus `others` times the sum of all four. So an
+    edge, which shows every fault, has little.
     """
     height: cython.Py_ssize_t = pixels.shape[0]
     width: cython.Py_ssize_t = pixels.shape[1]
@@ -47,7 +50,7 @@ def texture(pixels: cython.const[cython.uint][:, ::1], out: cython.uchar[:, ::1]
                 here, total = cython.address(steps[way, 0, 0]), cython.address(sums[way, 0])
                 for x in range(width + 2):
                     total[x] = here[x] + here[x + width + 2] + here[x + 2 * width + 4]
-            _contrast(cython.address(sums[0, 0]), width, cython.address(out[y - 4, 0]))
+            _contrast(cython.address(sums[0, 0]), width, others, cython.address(out[y - 4, 0]))
 
 
 @cython.cfunc
@@ -88,11 +91,11 @@ def _steps(
 @cython.nogil
 @cython.exceptval(check=False)
 def _contrast(
-    sums: cython.p_const_float, width: cython.Py_ssize_t, out: cython.restrict[cython.p_uchar]
+    sums: cython.p_const_float, width: cython.Py_ssize_t, others: cython.float, out: cython.restrict[cython.p_uchar]
 ) -> cython.void:
     """From four rows, one a direction, of the steps summed down three pixels."""
     calm_weight: cython.float = 1 / 27.0
-    busy_weight: cython.float = 1 / 27.0 / 32
+    busy_weight: cython.float = others / 27
     most: cython.float = 253
     x: cython.Py_ssize_t
     way: cython.Py_ssize_t
@@ -106,80 +109,131 @@ def _contrast(
         out[x] = cython.cast(cython.int, min(calmest * calm_weight + total * busy_weight, most))
 
 
-def lock(
-    pixels: cython.const[cython.uint][:, ::1],
-    colors: cython.const[cython.uint][::1],
-    least_run: cython.Py_ssize_t,
-    widest_gap: cython.Py_ssize_t,
-    edge: cython.uchar,
-    classes: cython.uchar[:, ::1],
-) -> None:
-    """Mark the runs of any of `colors` (at most 256), and the text between them in a row.
+def flat_runs(
+    pixels: cython.const[cython.uint][:, ::1], least: cython.int, step: cython.int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The colours of the runs of `least` or more equal pixels that touch a row of their own.
 
-    `classes` comes in as texture. Text is a short gap with more of that than `edge`.
+    Also, for each: how many of its pixels have that colour above and below; and how many of its
+    neighbours differ by more than `step` levels, less how many differ by no more.
     """
-    table: cython.longlong[::1] = np.full(4096, -1, np.int64)
-    golden: cython.uint = 0x9E3779B1
-    slot: cython.uint
-    pixel: cython.uint
+    height: cython.Py_ssize_t = pixels.shape[0]
     width: cython.Py_ssize_t = pixels.shape[1]
+    colors: cython.uint[::1] = np.empty(height * (width // least), np.uint32)
+    sums: cython.int[:, ::1] = np.empty((colors.shape[0], 2), np.int32)
+    count: cython.Py_ssize_t = 0
     y: cython.Py_ssize_t
     x: cython.Py_ssize_t
-    i: cython.Py_ssize_t
-    start: cython.Py_ssize_t
-    marked: cython.Py_ssize_t
-
     with cython.nogil:
-        for i in range(colors.shape[0]):
-            slot = (colors[i] * golden) >> 20
-            while table[slot] >= 0:
-                slot = (slot + 1) & 4095
-            table[slot] = colors[i]
-        for y in range(pixels.shape[0]):
+        for y in range(height):
             row: cython.p_const_uint = cython.address(pixels[y, 0])
-            x = marked = 0  # the image's edges bound text as a flat colour does
-            while x < width:
-                start, pixel = x, pixels[y, x]
-                while x < width and pixels[y, x] == pixel:
-                    x += 1
-                # Between letters one flat pixel will do, once a full run has begun the line.
-                near: cython.bint = start - marked <= widest_gap
-                if x - start < least_run and not (near and marked):
-                    continue
-                slot = (pixel * golden) >> 20
-                while table[slot] >= 0 and table[slot] != pixel:
-                    slot = (slot + 1) & 4095
-                if table[slot] >= 0:
-                    if near:
-                        _mark_text(
-                            row + marked, cython.address(classes[y, marked]), start - marked, edge
-                        )
-                    for i in range(start, x):
-                        classes[y, i] = _NEAREST
-                    marked = x
-            if marked and 0 < width - marked <= widest_gap:
-                _mark_text(row + marked, cython.address(classes[y, marked]), width - marked, edge)
+            above: cython.p_const_uint = row - width if y else row
+            below: cython.p_const_uint = row + width if y + 1 < height else row
+            start: cython.Py_ssize_t = 0
+            while start + least <= width:
+                pixel: cython.uint = row[start]
+                end: cython.Py_ssize_t = _run_end(row, start, width)
+                middle: cython.Py_ssize_t = (start + end) // 2
+                if end - start >= least and pixel and pixel in (above[middle], below[middle]):
+                    inside: cython.int = 0
+                    for x in range(start, end):
+                        inside += (above[x] == pixel) & (below[x] == pixel)
+                    edges: cython.int = _edge(pixel, row[max(start - 1, 0)], step)
+                    edges += _edge(pixel, row[min(end, width - 1)], step)
+                    for x in range(start, end if inside < end - start else start):
+                        edges += _edge(pixel, above[x], step) + _edge(pixel, below[x], step)
+                    colors[count], sums[count, 0], sums[count, 1] = pixel, inside, edges
+                    count += 1
+                start = end
+    return np.asarray(colors)[:count], np.asarray(sums)[:count]
 
 
 @cython.cfunc
+@cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _mark_text(
-    pixels: cython.p_const_uint, gap: cython.p_uchar, width: cython.Py_ssize_t, edge: cython.uchar
-) -> cython.void:
-    """Lock a gap that has an edge, all but its long, calm slopes: those are shadows."""
-    busiest: cython.uchar = 0
+def _edge(pixel: cython.uint, other: cython.uint, step: cython.int) -> cython.int:
+    """1 for a sharp change, -1 for a slight one, and 0 for none."""
+    most: cython.int = 0
+    shift: cython.int
+    for shift in range(0, 32, 8):
+        level: cython.int = pixel >> shift & 255
+        most = max(most, abs(level - cython.cast(cython.int, other >> shift & 255)))
+    return 2 * (most > step) - (most > 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _run_end(
+    row: cython.p_const_uint, start: cython.Py_ssize_t, width: cython.Py_ssize_t
+) -> cython.Py_ssize_t:
+    end: cython.Py_ssize_t = start + 1
+    while end < width and row[end] == row[start]:
+        end += 1
+    return end
+
+
+def lock(
+    pixels: cython.const[cython.uint][:, ::1],
+    colors: cython.const[cython.uint][::1],
+    least: cython.Py_ssize_t,
+    classes: cython.uchar[:, ::1],
+) -> None:
+    """Lock the runs of `least` or more pixels of any of `colors`."""
+    bits: cython.int = (8 * len(colors) + 1).bit_length()
+    table: cython.longlong[::1] = np.full(1 << bits, -1, np.int64)
+    y: cython.Py_ssize_t
+    x: cython.Py_ssize_t
+    with cython.nogil:
+        for x in range(colors.shape[0]):
+            _slot(cython.address(table[0]), bits, colors[x])[0] = colors[x]
+        for y in range(pixels.shape[0]):
+            row: cython.p_const_uint = cython.address(pixels[y, 0])
+            start: cython.Py_ssize_t = 0
+            while start < pixels.shape[1]:
+                end: cython.Py_ssize_t = _run_end(row, start, pixels.shape[1])
+                if end - start >= least and _slot(cython.address(table[0]), bits, row[start])[0] >= 0:
+                    memset(cython.address(classes[y, start]), LOCKED, end - start)
+                start = end
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _slot(table: cython.p_longlong, bits: cython.int, pixel: cython.uint) -> cython.p_longlong:
+    """Where a hash table holds this pixel, or would."""
+    slot: cython.uint = (pixel * GOLDEN) >> (32 - bits)
+    while table[slot] >= 0 and table[slot] != pixel:
+        slot = (slot + 1) & ((1 << bits) - 1)
+    return table + slot
+
+
+def count_repeats(
+    pixels: cython.const[cython.uint][::1],
+    window: cython.Py_ssize_t,
+    most: cython.uint,
+    step: cython.int,
+    classes: cython.uchar[::1],
+) -> None:
+    """Add `step` to a pixel's class for each later repeat, up to `most`, of the five about it.
+
+    Each repeat must lie within `window` pixels of the one before. Locked pixels are passed over.
+    """
+    table: cython.uint[:, ::1] = np.zeros((1 << 13, 2), np.uint32)  # hash and count; place
     i: cython.Py_ssize_t
-    for i in range(width):
-        busiest = max(busiest, gap[i])
-    start: cython.Py_ssize_t = 0
-    while busiest > edge and start < width:
-        end: cython.Py_ssize_t = start
-        while end < width and gap[end] <= edge:
-            end += 1
-        if end - start <= 8 or pixels[start + 2] == pixels[end - 3]:
-            for i in range(start, end):
-                gap[i] = _NEAREST
-        if end < width:
-            gap[end] = _EDGE
-        start = end + 1
+    with cython.nogil:
+        for i in range(pixels.shape[0] - 3, 1, -1):
+            if classes[i] >= LOCKED:
+                continue
+            key: cython.uint = (pixels[i - 2] * GOLDEN >> 7 ^ pixels[i - 1]) * GOLDEN
+            key = ((key >> 9 ^ pixels[i]) * GOLDEN >> 5 ^ pixels[i + 1]) * GOLDEN
+            key = (key >> 11 ^ pixels[i + 2]) * GOLDEN
+            slot: cython.p_uint = cython.address(table[key >> 19, 0])
+            repeats: cython.uint = 0
+            if slot[0] >> 8 == key >> 8 and 0 < slot[1] - i <= window:
+                repeats = min((slot[0] & 255) + 1, most)
+            slot[0], slot[1] = key >> 8 << 8 | repeats, i
+            classes[i] += step * repeats

@@ -1,40 +1,32 @@
-"""Choosing a strip's indices so that they deflate well.
+"""Choosing a strip's indices together with the deflate tokens that will code them.
 
-For each row, the Viterbi algorithm finds the sequence of deflate tokens with the least bits plus
-weighted error. A *lane* is a path that is in the middle of a copy from one fixed place in the rows
-above, or of a run. Each lane carries its own diffusion error, so a path's cost is the error that
-it would really leave. Lanes hold colours as int16, sixteen to a vector.
+For each row, the Viterbi algorithm finds the literals and copies with the least bits plus weighted
+error. Copies from nearby are all tried, by `lanes`. Runs, and copies from anywhere in deflate's
+window that a hash of the source pixels proposes, are followed here, a few at a time. Prices come
+from the tokens chosen so far.
+
+A step of the search is one byte, or half of a long run of locked bytes.
 """
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.diffusion import EDGE, PADDING, Strip, Target, leave
-from cython.cimports.kmquant.kernels.nearest import FAR, Palette, clamp, square
-from cython.cimports.libc.math import sqrtf
+from cython.cimports.kmquant.kernels.diffusion import LOCKED, Strip
+from cython.cimports.kmquant.kernels.lanes import BIT, CAP, Lanes, Path, Terms, Token, kind_of
+from cython.cimports.kmquant.kernels.logarithm import log2
 
-RUNS = cython.declare(cython.int, 16)  # lanes that repeat a byte; they follow the copy lanes
-MARGIN = cython.declare(cython.int, 4)  # locked bytes that a search includes on either side
+from cython.cimports.libc.string import memcmp, memcpy
 
-BIT = cython.declare(cython.int, 16)  # costs are whole numbers, this many to a bit
-SHUT = cython.declare(cython.int, 4000)  # the cost of a lane that may not be used,
-LITERAL_CAP = cython.declare(cython.int, 3000)  # which a literal always undercuts
-FULL = cython.declare(cython.int, 16383)  # an error times its gain, at which it alone costs SHUT
-EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear
+WINDOW = cython.declare(cython.const[cython.int], 32768)
+SEGMENT = cython.declare(cython.const[cython.int], 16384)  # bytes, so that steps fit in int16
+LONG_RUN = cython.declare(cython.const[cython.int], 8)  # each half of it makes a copy
+REPRICE = cython.declare(cython.const[cython.int], 200)  # tokens from one pricing to the next
+GOLDEN = cython.declare(cython.const[cython.uint], 0x9E3779B1)
+NEVER = cython.declare(cython.const[cython.float], 1e30)
+SYMBOLS = 256 + 30  # literals, then deflate's distance symbols
 
-# A target's weight and carry in int16. An error is clamped to `limit`, and costs
-# (error × gain)² / 65536.
-Terms = cython.struct(gain=cython.short, limit=cython.short, carry=cython.short)
-# One pixel, as the lanes cross it. A fresh lane starts from the best path's error, at `byte`.
-Step = cython.struct(
-    color=cython.short[4],
-    fresh=cython.short[4],
-    terms=Terms,
-    alpha_terms=Terms,
-    base=cython.short,  # the best path's cost, which all others are counted from
-    barrier=cython.short,  # against starting afresh within a byte
-    byte=cython.short,
-)
-Path = cython.struct(cost=cython.int, error=cython.short[4])
+# A copy that is being followed. The current row changes with the best path, so a copy that reads
+# from it keeps what it saw there as its `pattern`.
+Copy = cython.struct(path=Path, entry_cost=cython.float, born=cython.int, pattern=cython.uchar[256])
 
 
 @cython.final
@@ -42,424 +34,502 @@ Path = cython.struct(cost=cython.int, error=cython.short[4])
 class Search:
     """Fills in a strip whose rows are padded to whole bytes. Not to be shared between threads.
 
-    Prices are in bits. `copy_prices` has one for each row up and each byte across, the middle
-    being straight up; their number is a multiple of 16.
+    counts: of each of SYMBOLS, as expected; those that the search uses are added.
+    symbols: deflate's symbol for each distance. length_bits: charged for a copy's length.
+    key_mask: the bits of a pixel that are hashed. depth: how many proposals to try, where the best
+    path costs over `search_bits` a byte. most: copies to follow at once, up to 32.
+    doubt_bits: a proposal is dropped if its first three bytes err by more.
     """
 
     strip: Strip
-    palette: Palette
-    rounded: cython.short[1024]  # its colours, 256 × 4
-    terms: Terms[256]  # by class
+    lanes: Lanes
     per_byte: cython.int
-    literal_price: cython.int
-    run_price: cython.int
-    copy_prices: cython.const[cython.float][:, ::1]
-    rows: cython.int
-    copies: cython.int
+    quartic: cython.float
+    key_mask: cython.uint
+    depth: cython.int
+    most: cython.int
+    search_cost: cython.float
+    doubt_cost: cython.float
 
-    # One row's search.
-    targets: cython.pointer[Target]
-    marks: cython.p_uchar
-    chosen: cython.p_uchar
-    sources: cython.short[:, :, ::1]  # colours above: place in byte × 4 × (byte, row slot)
-    run_colors: cython.short[512]  # place in byte × 4 × run lane
-    run_indices: cython.uchar[128]  # run lane × place in byte
-    lanes: cython.short[:, ::1]  # each one's price, cost, first byte, alpha's cost and 4 errors
-    offsets: cython.Py_ssize_t[::1]  # from a pixel to its source, for each copy lane
-    tokens: cython.int[:, ::1]  # for each byte, the best token ending there: lane, first byte
+    counts: cython.int[::1]
+    symbols: cython.const[cython.uchar][::1]
+    length_price: cython.float
+    literal_prices: cython.float[256]
+    least_literal_price: cython.float
+    copy_prices: cython.float[30]
+    unpriced: cython.int
+
+    stream: cython.uchar[:, ::1]  # the rows as a PNG has them, each after its filter's byte
+    stride: cython.int
+    heads: cython.int[::1]  # by the hash of 3 bytes' pixels, then of 8: where it was last seen
+    earlier: cython.int[::1]  # a ring: for each place, the one before it with that hash of 3
+    origin: cython.int  # nothing is copied from before this place
+
+    # The current row.
+    row: cython.p_uchar
+    offset: cython.int  # its place in the stream
+    locked: cython.uchar[::1]  # whether all of a byte's pixels are
+    keys: cython.uint[::1]
+    places: cython.int[::1]  # each step's first byte
+    tokens: cython.pointer[Token]  # for each step, the last token of the best path through it
+    shown: cython.int[:, ::1]  # and the distance and start of the token that `row` holds there
+    pending: cython.int[::1]
+    copies: Copy[32]
+    live: cython.int
+    _tokens: cython.int[:, ::1]
 
     def __init__(
         self,
-        strip: Strip,
-        per_byte: cython.int,
-        literal_bits: cython.double,
-        run_bits: cython.double,
-        copy_prices: cython.const[cython.float][:, ::1],
+        lanes: Lanes,
+        counts: cython.int[::1],
+        symbols: cython.const[cython.uchar][::1],
+        length_bits: cython.float,
+        key_mask: cython.uint,
+        depth: cython.int,
+        search_bits: cython.float,
+        most: cython.int,
+        doubt_bits: cython.float,
     ) -> None:
-        carry: cython.short = cython.cast(cython.short, min(strip.right * 65536, 32767))
-        i: cython.int
-        self.strip, self.palette, self.per_byte = strip, strip.palette, per_byte
-        self.targets, self.marks, self.copy_prices = strip.targets, strip.marks, copy_prices
-        self.rows, self.copies = copy_prices.shape[0], copy_prices.shape[0] * copy_prices.shape[1]
-        self.literal_price, self.run_price = round(BIT * literal_bits), round(BIT * run_bits)
-        for i in range(4 * self.palette.k):
-            self.rounded[i] = cython.cast(cython.short, self.palette.colors[i])
-        for i in range(EDGE):
-            gain: cython.int = cython.cast(cython.int, sqrtf(65536 * BIT * strip.weights[i]) + 0.5)
-            gain = min(max(gain, 2), FULL)
-            self.terms[i] = Terms(gain, FULL // gain, carry)
-            # Rounded as the lanes' are, so that literals and copies compete fairly.
-            strip.weights[i] = cython.cast(cython.float, gain * gain) / (65536 * BIT)
-        self.terms[cython.cast(cython.int, EDGE)] = Terms(FULL, 1, 0)
-        self.terms[cython.cast(cython.int, PADDING)] = Terms(0, 0, 0)
+        self.lanes, self.strip, self.per_byte = lanes, lanes.strip, lanes.per_byte
+        self.quartic = lanes.quartic * lanes.quartic / 65536.0
+        self.counts, self.symbols, self.length_price = counts, symbols, BIT * length_bits
+        self.key_mask, self.depth, self.most = key_mask, depth, most
+        self.search_cost, self.doubt_cost = BIT * search_bits, BIT * doubt_bits
+        self.unpriced, self.stride = REPRICE, 1 + self.strip.out.shape[1] // self.per_byte
+        self.stream = np.zeros((self.strip.out.shape[0], self.stride), np.uint8)
+        self.heads = np.zeros(1 << 15, np.int32)
+        self.earlier = np.empty(WINDOW, np.int32)
+        self.locked = np.zeros(self.stride, np.uint8)
+        self.keys = np.zeros(self.stride + 8, np.uint32)
+        steps = min(self.stride, SEGMENT) + 1
+        self.places, self.pending = np.zeros(steps, np.int32), np.zeros(steps, np.int32)
+        self.shown, self._tokens = np.zeros((steps, 2), np.int32), np.zeros((steps, 4), np.int32)
+        self.tokens = cython.cast(cython.pointer[Token], cython.address(self._tokens[0, 0]))
 
-        length = strip.out.shape[1] // per_byte
-        self.sources = np.full((per_byte, 4, length * self.rows + self.copies), FAR, np.int16)
-        self.lanes = np.zeros((8, self.copies + RUNS), np.int16)
-        self.offsets = np.zeros(self.copies, np.intp)
-        self.tokens = np.zeros((length, 2), np.int32)
+    def run(self, lead: cython.int, distances: cython.ushort[:, ::1]) -> None:
+        """Also note in `distances`, zeros in the stream's shape, where each byte is copied from.
 
-    def run(self, lead: cython.int) -> None:
-        """The first `lead` rows only warm the error up, and are never copied from."""
-        width: cython.Py_ssize_t = self.strip.width
-        stride: cython.Py_ssize_t = self.strip.out.shape[1]
-        reach: cython.Py_ssize_t = self.copy_prices.shape[1] // 2
-        y: cython.Py_ssize_t
-        first: cython.Py_ssize_t
-        last: cython.Py_ssize_t
+        The first `lead` rows only warm the error up, and the rest never copy from them.
+        """
+        y: cython.int
+        first: cython.int
         with cython.nogil:
-            for y in range(self.strip.pixels.shape[0]):
-                if self.strip.begin_row(y):
-                    self.chosen, last = self.strip.chosen, 0
-                    self._price_lanes(self.copy_prices, y, y if y < lead else y - lead, stride)
-                    self._remember(y, width, stride, reach, self.strip.was_free)
-                    first = self._next_span(width, cython.address(last))
-                    while first < last:
-                        self.strip.aim(first * self.per_byte, min(last * self.per_byte, width))
-                        self._search(first, last)
-                        self._trace(first, last)
-                        first = self._next_span(width, cython.address(last))
+            for y in range(self.stream.shape[0]):
+                self.row, self.offset = cython.address(self.stream[y, 1]), y * self.stride + 1
+                self.origin = 1 if y < lead else lead * self.stride + 1
+                free: cython.bint = self.strip.begin_row(y)
+                self._pack()
+                if free:
+                    self._begin_row(y if y < lead else y - lead)
+                    for first in range(0, self.stride - 1, 16384):
+                        steps: cython.int = self._search(
+                            first, min(first + SEGMENT, self.stride - 1)
+                        )
+                        self._record(steps, cython.address(distances[y, 1]))
+                    self._unpack()
                 self.strip.end_row()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _price_lanes(
-        self,
-        prices: cython.const[cython.float][:, ::1],
-        y: cython.Py_ssize_t,
-        rows_above: cython.Py_ssize_t,
-        stride: cython.Py_ssize_t,
-    ) -> cython.void:
-        """Row y's sources lie in a ring, so which lane looks how far up changes with y."""
-        slot: cython.int
-        across: cython.int
-        lane: cython.int
-        for slot in range(self.rows):
-            up: cython.int = (y + self.rows - 1 - slot) % self.rows
-            for across in range(prices.shape[1]):
-                lane = across * self.rows + slot
-                price: cython.float = prices[up, across] * BIT if up < rows_above else SHUT
-                self.lanes[0, lane] = cython.cast(cython.short, min(price, SHUT))
-                self.offsets[lane] = (across - prices.shape[1] // 2) * self.per_byte
-                self.offsets[lane] -= (up + 1) * stride
-        for lane in range(self.copies, self.copies + RUNS):
-            self.lanes[0, lane] = SHUT
+    # Rows
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _remember(
-        self,
-        y: cython.Py_ssize_t,
-        width: cython.Py_ssize_t,
-        stride: cython.Py_ssize_t,
-        reach: cython.Py_ssize_t,
-        current: cython.bint,
-    ) -> cython.void:
-        """Put the colours of the rows above y in the ring: only the last, if it was `current`."""
-        rows: cython.Py_ssize_t = self.rows
-        plane: cython.Py_ssize_t = self.sources.shape[2]
-        up: cython.Py_ssize_t
+    def _pack(self) -> cython.void:
+        chosen: cython.p_const_uchar = self.strip.chosen
+        j: cython.int
+        x: cython.int
+        if self.per_byte == 1:
+            memcpy(self.row, chosen, self.stride - 1)
+            return
+        for j in range(self.stride - 1):
+            byte: cython.int = 0
+            for x in range(j * self.per_byte, (j + 1) * self.per_byte):
+                byte = byte << 8 // self.per_byte | chosen[x]
+            self.row[j] = byte
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _unpack(self) -> cython.void:
+        j: cython.int
         place: cython.int
-        x: cython.Py_ssize_t
-        c: cython.int
-        for up in range(1, 1 + min(y, 1 if current else rows, rows)):
-            above: cython.p_const_uchar = self.chosen - up * stride
+        if self.per_byte == 1:
+            memcpy(self.strip.chosen, self.row, self.stride - 1)
+            return
+        for j in range(self.stride - 1):
             for place in range(self.per_byte):
-                source: cython.p_short = cython.address(self.sources[place, 0, reach * rows])
-                source, x = source + (y - up) % rows, place
-                while x < width:
-                    for c in range(4):
-                        source[c * plane] = self.rounded[4 * above[x] + c]
-                    source, x = source + rows, x + self.per_byte
+                index: cython.int = _index(self.row[j], place, self.per_byte)
+                self.strip.chosen[j * self.per_byte + place] = index
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _next_span(self, width: cython.Py_ssize_t, end: cython.p_Py_ssize_t) -> cython.Py_ssize_t:
-        """The next bytes from `end` on that hold free pixels. Returns the first; moves `end`."""
-        x: cython.Py_ssize_t = end[0] * self.per_byte
-        while x < width and self.marks[x] >= EDGE:
-            x += 1
-        if x >= width:
-            return end[0]
-        first: cython.Py_ssize_t = max(x // self.per_byte - MARGIN, end[0])
-        gap: cython.Py_ssize_t = (2 * MARGIN + 2) * self.per_byte
-        free: cython.Py_ssize_t = x
-        while x < width and x - free < gap:
-            free = x if self.marks[x] < EDGE else free
-            x += 1
-        end[0] = min(free // self.per_byte + 1 + MARGIN, self.tokens.shape[0])
-        return first
+    def _begin_row(self, rows_above: cython.int) -> cython.void:
+        pixels: cython.p_const_uint = cython.address(self.strip.pixels[self.strip.y, 0])
+        marks: cython.p_const_uchar = self.strip.marks
+        keys: cython.p_uint = cython.address(self.keys[0])
+        locked: cython.p_uchar = cython.address(self.locked[0])
+        mask: cython.uint = self.key_mask
+        width: cython.int = self.strip.width
+        x: cython.int
+        if self.per_byte == 1:
+            for x in range(width):
+                keys[x] = pixels[x] & mask
+            for x in range(width):
+                locked[x] = marks[x] == LOCKED
+        else:
+            self.keys[:] = 0
+            self.locked[:] = 1
+            for x in range(width):
+                keys[x // self.per_byte] = _mix(keys[x // self.per_byte], pixels[x] & mask)
+                locked[x // self.per_byte] &= marks[x] == LOCKED
+        if self.unpriced >= REPRICE:
+            self._price()
+        self.lanes.begin_row(
+            self.row, self.stride, rows_above, self.copy_prices, cython.address(self.symbols[0])
+        )
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _search(self, first: cython.Py_ssize_t, last: cython.Py_ssize_t) -> cython.void:
-        """For each byte, note the best token that ends there, and choose its last byte for now."""
+    def _price(self) -> cython.void:
+        """What each token would cost in an ideal code for the counts so far."""
+        scale: cython.float = BIT / 1024.0
+        total: cython.int = 0
+        i: cython.int
+        for i in range(256 + 30):
+            total += self.counts[i]
+        total, self.unpriced, self.least_literal_price = log2(3 * total + 1), 0, NEVER
+        for i in range(256):
+            price: cython.float = scale * (total - log2(3 * self.counts[i] + 1))
+            self.literal_prices[i] = price
+            self.lanes.literal_prices[i] = cython.cast(cython.short, price)
+            self.least_literal_price = min(self.least_literal_price, price)
+        for i in range(30):
+            price = scale * (total - log2(3 * self.counts[256 + i] + 1))
+            self.copy_prices[i] = price + BIT * max(i // 2 - 1, 0) + self.length_price
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _record(self, steps: cython.int, distances: cython.p_ushort) -> cython.void:
+        """Count the best path's tokens, and note their distances."""
+        j: cython.int
+        while steps:
+            token: Token = self.tokens[steps - 1]
+            start: cython.int = self.places[token.start]
+            end: cython.int = self.places[steps]
+            if end - start < 3:
+                for j in range(start, end):
+                    self.counts[self.row[j]] += 1
+            else:
+                self.counts[256 + self.symbols[token.distance]] += 1
+                for j in range(start, end):
+                    distances[j] = token.distance
+            steps, self.unpriced = token.start, self.unpriced + 1
+
+    # The search
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _search(self, first: cython.int, last: cython.int) -> cython.int:
+        """Choose these bytes of the row. Returns the number of steps."""
+        before = cython.declare(Path)
         best = cython.declare(Path)
-        per_byte: cython.int = self.per_byte
-        cost: cython.int = SHUT
-        lane: cython.int
-        place: cython.int
-        c: cython.int
-        j: cython.Py_ssize_t
+        number: cython.int = 0
+        j: cython.int = first
+        aimed: cython.int = first
+        middle: cython.int = first
+        end: cython.int = first
+        best.cost, best.error, self.live = 0, [0, 0, 0, 0], 0
+        self.lanes.close()
+        while j < last:
+            length: cython.int = 1
+            if j < end:
+                length = (middle if j < middle else end) - j
+            elif self.locked[j]:
+                run: cython.int = j + 1
+                while run < last and self.locked[run] and self.row[run] == self.row[j]:
+                    run += 1
+                if run - j >= LONG_RUN:  # in halves, so that one copy can hand over to another
+                    middle, end = (j + run) // 2, run
+            if aimed < j + 3:  # a little ahead, as proposals are; never the depths of a long run
+                start: cython.int = max(aimed, j) * self.per_byte
+                aimed = j + (3 if j < end else 16)
+                self.strip.aim(start, min(aimed * self.per_byte, self.strip.width))
+            before, self.places[number], self.places[number + 1] = best, j, j + length
+            self._step(number, j, length, cython.address(before), cython.address(best))
+            self.tokens[number] = best.token
+            self._show(number)
+            number, j = number + 1, j + length
+        return number
 
-        best.cost, best.error = 0, [0, 0, 0, 0]
-        for lane in range(self.copies + RUNS):
-            self.lanes[1, lane], self.lanes[2, lane] = 2 * SHUT, first
-        for j in range(first, last):
-            x: cython.Py_ssize_t = j * per_byte
-            if j > first:
-                self._offer_run(j, cython.address(best))
-            for place in range(per_byte):
-                cost = self._extend(j, place, cython.address(best))
-            if cost > self.literal_price and self._try_literal(x, cost, cython.address(best)):
-                self.tokens[j, 0], self.tokens[j, 1] = -1, j
-                continue
-            lane = _find(cython.address(self.lanes[1, 0]), self.copies + RUNS, cost)
-            best.cost = cost
-            for c in range(4):
-                best.error[c] = self.lanes[4 + c, lane]
-            # Past 65535 bytes a lane forgets its start, and passes for a shorter token.
-            self.tokens[j, 0], self.tokens[j, 1] = lane, j - ((j - self.lanes[2, lane]) & 0xFFFF)
-            for place in range(per_byte):
-                if self.marks[x + place] != EDGE:  # padding too, which a run is traced from
-                    self.chosen[x + place] = (
-                        self.chosen[x + place + self.offsets[lane]]
-                        if lane < self.copies
-                        else self.run_indices[8 * (lane - self.copies) + place]
-                    )
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _step(
+        self,
+        number: cython.int,
+        j: cython.int,
+        length: cython.int,
+        before: cython.pointer[Path],
+        best: cython.pointer[Path],
+    ) -> cython.void:
+        """Find the best path through one more step. New tokens are tried only if they could win."""
+        i: cython.int
+        self.lanes.step(number, j, length, before, best)
+        for i in range(self.live):
+            self.copies[i].entry_cost = self.copies[i].path.cost - before.cost
+            self._follow(self.copies + i, j, length, best)
+        if length > 1 or best.cost > 2 * BIT:
+            self._propose(1, number, j, length, before, best)
+        if length == 1 and self.depth:
+            self._look_up(number, j, before, best)
+        if length == 1 and best.cost > self.least_literal_price:
+            self._try_literal(number, j, before, best)
+        for i in range(self.live - 1, -1, -1):
+            path: cython.pointer[Path] = cython.address(self.copies[i].path)
+            if path.cost > best.cost + path.token.price:  # starting it again would be cheaper
+                self.live -= 1
+                if i < self.live:
+                    self.copies[i] = self.copies[self.live]
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _try_literal(
-        self, start: cython.Py_ssize_t, rival: cython.int, best: cython.pointer[Path]
+        self,
+        number: cython.int,
+        j: cython.int,
+        before: cython.pointer[Path],
+        best: cython.pointer[Path],
+    ) -> cython.void:
+        path: Path = before[0]
+        byte: cython.int = self.row[j] if self.locked[j] else -1
+        if byte < 0 and self.per_byte == 1:
+            byte = self.lanes.cheapest_entry(j, before)
+        if byte < 0:
+            byte = self.strip.nearest_byte(j, self.per_byte, before.error)
+        price: cython.float = self.literal_prices[byte]
+        path.cost = min(price + self._cross(j, byte, path.error), CAP)
+        if path.cost < best.cost:
+            path.token = Token(0, number, price, byte)
+            best[0] = path
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look_up(
+        self,
+        number: cython.int,
+        j: cython.int,
+        before: cython.pointer[Path],
+        best: cython.pointer[Path],
+    ) -> cython.void:
+        """Enter this place in the hash tables, and propose earlier ones with similar pixels."""
+        keys: cython.p_const_uint = cython.address(self.keys[j])
+        here: cython.int = self.offset + j
+        i: cython.int
+        if self.locked[j] and j and keys[0] == keys[-1]:
+            return  # inside a flat area, every place is alike
+        short_key: cython.uint = _mix(_mix(_mix(0, keys[0]), keys[1]), keys[2])
+        long_key: cython.uint = short_key
+        for i in range(3, 8):
+            long_key = _mix(long_key, keys[i])
+        heads: cython.p_int = cython.address(self.heads[0])
+        place: cython.int = heads[short_key >> 18]
+        far: cython.int = heads[long_key >> 18 | 1 << 14]
+        self.earlier[here % WINDOW] = place
+        heads[short_key >> 18] = heads[long_key >> 18 | 1 << 14] = here
+        if best.cost <= self.search_cost:
+            return
+        oldest: cython.int = max(self.origin, here - WINDOW + 1)
+        if far >= oldest and far != place:
+            self._propose(here - far, number, j, 1, before, best)
+        for i in range(self.depth):
+            if place < oldest:
+                break
+            self._propose(here - place, number, j, 1, before, best)
+            place = self.earlier[place % WINDOW]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _propose(
+        self,
+        distance: cython.int,
+        number: cython.int,
+        j: cython.int,
+        length: cython.int,
+        before: cython.pointer[Path],
+        best: cython.pointer[Path],
+    ) -> cython.void:
+        """Start to follow a copy from the best path, unless it is poor or followed already."""
+        source: cython.p_const_uchar = self.row + j - distance
+        path: Path = before[0]
+        slot: cython.int = self.live
+        i: cython.int
+        for i in range(self.live):
+            copy: cython.pointer[Copy] = self.copies + i
+            if copy.path.token.distance == distance and (
+                distance > 1 or copy.pattern[0] == source[0]
+            ):
+                slot = i
+        cost: cython.float = 0
+        for i in range(min(3, self.stride - 1 - j) if length == 1 else 0):
+            cost += self._cross(j + i, source[i if i < distance else i % distance], path.error)
+            if cost > self.doubt_cost:
+                return
+
+        # If it also gives what the path's last tokens gave, it saves their price.
+        price: cython.float = self.copy_prices[self.symbols[distance]]
+        cost = price
+        while number and self._repeats(self.tokens + number - 1, number, distance, j):
+            cost, number = cost - self.tokens[number - 1].price, self.tokens[number - 1].start
+
+        needed: cython.bint = length > 1 and slot == self.live  # no literal crosses a long run
+        if slot == self.most:
+            slot = 0
+            for i in range(self.live):
+                slot = i if self.copies[i].entry_cost > self.copies[slot].entry_cost else slot
+        copy = self.copies + slot
+        if slot < self.live and copy.entry_cost <= cost and not needed:
+            return
+        self.live = max(self.live, slot + 1)
+        copy.path, copy.entry_cost, copy.born = before[0], cost, j
+        copy.path.token = Token(distance, number, price, 0)
+        if distance < self.stride:
+            copy.pattern[0] = source[0]
+            if distance > 1:
+                memcpy(copy.pattern, source, min(distance, 256))
+        self._follow(copy, j, length, best)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _repeats(
+        self, token: cython.pointer[Token], end: cython.int, distance: cython.int, j: cython.int
     ) -> cython.bint:
-        """Extend the best path by a byte of nearest colours, unless `rival` costs less."""
-        color = cython.declare(cython.float[4])
-        error = cython.declare(cython.float[4])
-        cost: cython.float = self.literal_price
-        most: cython.float = EXACT if rival >= LITERAL_CAP else rival
-        index: cython.int
-        x: cython.Py_ssize_t
-        c: cython.int
-        for c in range(4):
-            error[c] = best.error[c]
-        for x in range(start, start + self.per_byte):
-            target: cython.pointer[Target] = self.targets + x
-            if self.marks[x] >= EDGE:
-                error[0] = error[1] = error[2] = error[3] = 0
-                continue
-            weight: cython.float = BIT * target.weight
-            for c in range(4):
-                color[c] = target.color[c] + error[c] * (
-                    target.alpha_carry if c == 3 else target.carry
-                )
-            index = self.palette.nearest_to(color, target.alpha_weight, (most - cost) / weight)
-            self.chosen[x] = index
-            leave(target, self.palette.colors + 4 * index, error)
-            squared: cython.float = square(error[0]) + square(error[1]) + square(error[2])
-            cost += weight * (squared + target.alpha_weight * square(error[3]))
-            if cost > most and rival < LITERAL_CAP:
-                return False
-        best.cost = cython.cast(cython.int, min(cost, LITERAL_CAP))
-        for c in range(4):
-            best.error[c] = cython.cast(cython.short, clamp(error[c], -FAR, FAR))
-        return True
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer_run(self, j: cython.Py_ssize_t, best: cython.pointer[Path]) -> cython.void:
-        """Let the best path repeat its last byte, if that beats the run in that byte's lane."""
-        byte: cython.p_const_uchar = self.chosen + (j - 1) * self.per_byte
-        slot: cython.int = 0
-        place: cython.int
-        c: cython.int
-        for place in range(self.per_byte):
-            slot = (3 * slot + byte[place]) & 15
-        lane: cython.int = self.copies + slot
-        if best.cost + self.run_price < self.lanes[1, lane]:
-            self.lanes[1, lane], self.lanes[2, lane] = best.cost + self.run_price, j
-            for c in range(4):
-                self.lanes[4 + c, lane] = best.error[c]
-            for place in range(self.per_byte):
-                self.run_indices[8 * slot + place] = byte[place]
-                for c in range(4):
-                    self.run_colors[64 * place + 16 * c + slot] = self.rounded[4 * byte[place] + c]
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _extend(
-        self, j: cython.Py_ssize_t, place: cython.int, best: cython.pointer[Path]
-    ) -> cython.int:
-        """Take every lane across a pixel. Returns the least cost, counted from the best path's."""
-        x: cython.Py_ssize_t = j * self.per_byte + place
-        step = cython.declare(Step)
-        c: cython.int
-        for c in range(4):
-            step.color[c] = cython.cast(cython.short, self.targets[x].color[c])
-            step.fresh[c] = best.error[c]
-        step.terms = step.alpha_terms = self.terms[self.marks[x]]
-        if self.targets[x].alpha_weight > 1:
-            step.alpha_terms = self.terms[cython.cast(cython.int, EDGE)]
-        step.base = 0 if place else best.cost
-        step.barrier = SHUT if place else 0
-        step.byte = j
-        above: cython.p_const_short = cython.address(self.sources[place, 0, j * self.rows])
-        return min(
-            self._extend_some(0, self.copies, above, self.sources.shape[2], step),
-            self._extend_some(self.copies, 16, self.run_colors + 64 * place, 16, step),
+        """Whether a copy from `distance` would give the bytes of a token that stops at `end`."""
+        first: cython.int = self.places[token.start]
+        last: cython.int = self.places[end] - 1
+        return (
+            token.distance != distance
+            and j - first <= 258
+            and self.offset + first - distance >= self.origin
+            and self.row[last] == self.row[last - distance]
+            and memcmp(self.row + first, self.row + first - distance, last - first) == 0
         )
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _extend_some(
+    def _follow(
         self,
-        first: cython.int,
-        count: cython.int,
-        source: cython.p_const_short,
-        plane: cython.Py_ssize_t,
-        step: Step,
-    ) -> cython.int:
-        at: cython.p_short = cython.address(self.lanes[0, first])
-        n: cython.Py_ssize_t = self.lanes.shape[1]
-        if self.palette.alpha:
-            _step_alpha(count, at, at + n, at + 3 * n, at + 7 * n, source + 3 * plane, step)
-        return _step(
-            count, at, at + n, at + 2 * n, at + 3 * n, at + 4 * n, at + 5 * n, at + 6 * n,
-            source, plane, step,
-        )  # fmt: skip
+        copy: cython.pointer[Copy],
+        j: cython.int,
+        length: cython.int,
+        best: cython.pointer[Path],
+    ) -> cython.void:
+        """Take a copy across a step, and make it the best path if it is."""
+        distance: cython.int = copy.path.token.distance
+        source: cython.p_const_uchar = self.row + j - distance
+        at: cython.int = 0
+        i: cython.int
+        copy.path.cost = NEVER
+        if distance < self.stride:
+            source, at = copy.pattern, j - copy.born
+            if distance > 256 and at + length > 256:
+                return
+            at = 0 if distance == 1 else at if at < distance else at % distance
+        byte: cython.int = source[at]
+        for i in range(1, min(length, distance)):
+            if source[at + i if at + i < distance else at + i - distance] != byte:
+                return
+        copy.path.cost = copy.entry_cost + self._cross(j, byte, copy.path.error)
+        if copy.path.cost < best.cost and j + length - self.places[copy.path.token.start] >= 3:
+            best[0] = copy.path
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _trace(self, first: cython.Py_ssize_t, last: cython.Py_ssize_t) -> cython.void:
-        """Walk the best tokens back from the end, and fill in what each of them copies."""
-        x: cython.Py_ssize_t
-        while last > first:
-            lane: cython.int = self.tokens[last - 1, 0]
-            start: cython.Py_ssize_t = self.tokens[last - 1, 1]
-            if lane >= 0:
-                offset: cython.Py_ssize_t = (
-                    self.offsets[lane] if lane < self.copies else self.per_byte
-                )
-                for x in range((last - 1) * self.per_byte - 1, start * self.per_byte - 1, -1):
-                    if self.marks[x] < EDGE:
-                        self.chosen[x] = self.chosen[x + offset]
-            last = start
+    def _cross(self, j: cython.int, byte: cython.int, error: cython.p_float) -> cython.float:
+        """The cost of the error that `byte` makes at j. `error` is carried across its pixels."""
+        squares = cython.declare(cython.float[4])
+        left = cython.declare(cython.float[4])
+        most: cython.float = 1023
+        cost: cython.float = 0
+        place: cython.int
+        c: cython.int
+        for place in range(self.per_byte):
+            x: cython.int = j * self.per_byte + place
+            terms: cython.pointer[Terms] = self.lanes.terms + kind_of(self.strip, x)
+            target: cython.p_const_float = self.strip.targets[x].color
+            entry: cython.p_const_float = self.strip.palette.colors
+            entry += 4 * (byte if self.per_byte == 1 else _index(byte, place, self.per_byte))
+            for c in range(4):
+                left[c] = error[c] * terms.share[c] + target[c] - entry[c]
+                squares[c] = left[c] * left[c] * terms.weight[c]
+            for c in range(4):
+                error[c] = left[c]
+            total: cython.float = (squares[0] + squares[2]) + (squares[1] + squares[3])
+            cost += total + self.quartic * min(total, most) * min(total, most)
+        return cost
 
-
-# The hot loops: branchless, unaliased and all in int16, so that they vectorise. At a byte's start,
-# a lane begins afresh from the best path if that is cheaper than going on.
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _step(
-    count: cython.int,
-    prices: cython.restrict[cython.p_const_short],
-    costs: cython.restrict[cython.p_short],
-    starts: cython.restrict[cython.p_short],
-    alpha_costs: cython.restrict[cython.p_const_short],
-    errors0: cython.restrict[cython.p_short],
-    errors1: cython.restrict[cython.p_short],
-    errors2: cython.restrict[cython.p_short],
-    source: cython.restrict[cython.p_const_short],
-    plane: cython.Py_ssize_t,
-    step: Step,
-) -> cython.int:
-    cap: cython.short = LITERAL_CAP
-    dead: cython.short = 2 * SHUT  # so dear that no later step brings it back under the cap
-    least: cython.ushort = 0xFFFF
-    i: cython.int
-    for i in range(count & ~15):
-        going_on: cython.short = costs[i] - step.base
-        afresh: cython.short = prices[i] + step.barrier
-        fresh: cython.short = -cython.cast(cython.short, afresh < going_on)
-        e0: cython.short = _error(errors0[i], fresh, source[i], 0, step, step.terms)
-        e1: cython.short = _error(errors1[i], fresh, source[plane + i], 1, step, step.terms)
-        e2: cython.short = _error(errors2[i], fresh, source[2 * plane + i], 2, step, step.terms)
-        errors0[i], errors1[i], errors2[i] = e0, e1, e2
-        cost: cython.short = min(afresh, going_on) + alpha_costs[i] + _cost(e0, step.terms)
-        cost = cost + _cost(e1, step.terms) + _cost(e2, step.terms)
-        costs[i] = cost = dead if cost > cap else cost
-        starts[i] ^= (starts[i] ^ step.byte) & fresh
-        least = min(least, cython.cast(cython.ushort, cost))
-    return least
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _step_alpha(
-    count: cython.int,
-    prices: cython.restrict[cython.p_const_short],
-    costs: cython.restrict[cython.p_const_short],
-    alpha_costs: cython.restrict[cython.p_short],
-    errors: cython.restrict[cython.p_short],
-    source: cython.restrict[cython.p_const_short],
-    step: Step,
-) -> cython.void:
-    i: cython.int
-    for i in range(count & ~15):
-        going_on: cython.short = costs[i] - step.base
-        afresh: cython.short = prices[i] + step.barrier
-        fresh: cython.short = -cython.cast(cython.short, afresh < going_on)
-        errors[i] = _error(errors[i], fresh, source[i], 3, step, step.alpha_terms)
-        alpha_costs[i] = _cost(errors[i], step.alpha_terms)
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _show(self, number: cython.int) -> cython.void:
+        """Make `row` hold the best path through this step, from where it leaves the last one."""
+        shown: cython.p_int = cython.address(self.shown[0, 0])
+        token: cython.pointer[Token] = self.tokens + number
+        count: cython.int = 1
+        first: cython.int = number
+        step: cython.int
+        self.pending[0] = number
+        while first and not (
+            first > token.start
+            and shown[2 * first - 2] == token.distance
+            and shown[2 * first - 1] == token.start
+        ):
+            if first > token.start:
+                first = token.start
+                continue
+            token = self.tokens + first - 1
+            if shown[2 * first - 2] == token.distance and shown[2 * first - 1] == token.start:
+                break
+            self.pending[count], count = first - 1, count + 1
+        while count:
+            count -= 1
+            token = self.tokens + self.pending[count]
+            for step in range(first, self.pending[count] + 1):
+                j: cython.int = self.places[step]
+                shown[2 * step], shown[2 * step + 1] = token.distance, token.start
+                if not self.locked[j]:
+                    self.row[j] = self.row[j - token.distance] if token.distance else token.byte
+            first = self.pending[count] + 1
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _error(
-    last: cython.short,
-    fresh: cython.short,
-    source: cython.short,
-    c: cython.int,
-    step: Step,
-    terms: Terms,
-) -> cython.short:
-    last ^= (last ^ step.fresh[c]) & fresh
-    carried: cython.short = (cython.cast(cython.int, last) * terms.carry) >> 16
-    error: cython.short = carried + step.color[c] - source
-    floor: cython.short = -terms.limit
-    return min(max(error, floor), terms.limit)
+def _index(byte: cython.int, place: cython.int, per_byte: cython.int) -> cython.int:
+    depth: cython.int = 8 >> (per_byte // 2 - per_byte // 8)  # 8 / per_byte, without dividing
+    return byte >> (8 - depth * (place + 1)) & ((1 << depth) - 1)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _cost(error: cython.short, terms: Terms) -> cython.short:
-    scaled: cython.short = error * terms.gain
-    return (cython.cast(cython.int, scaled) * scaled) >> 16
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _find(costs: cython.p_const_short, count: cython.int, cost: cython.short) -> cython.int:
-    """The first lane with this cost."""
-    found: cython.ushort = 0xFFFF
-    lane: cython.ushort = 0
-    i: cython.int
-    for i in range(count & ~15):
-        mark: cython.ushort = lane | -cython.cast(cython.short, costs[i] != cost)
-        found, lane = min(found, mark), lane + 1
-    return found
+def _mix(key: cython.uint, value: cython.uint) -> cython.uint:
+    return ((key >> 15 ^ key) + (value >> 4 ^ value)) * GOLDEN

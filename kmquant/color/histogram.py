@@ -18,9 +18,9 @@ class Histogram:
 
     colors: Floats  # N × RGBA: distinct colours if `exact`, else the means of fine bins
     weights: Floats
-    runs: Floats  # how many stretches of equal pixels each was met in
     exact: bool
     clear: int  # how many pixels had alpha 0
+    runs: Floats | None = None  # how many stretches of equal pixels each was met in
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -59,4 +59,5 @@ class Counter:
     def histogram(self) -> Histogram:
         totals = self._table.totals().T.astype(np.float64, order="C")
         totals[1:5] /= totals[0]
-        return Histogram(totals[1:5].T, totals[0], totals[5], self._table.dropped_bits == 0, self._clear)
+        exact = self._table.dropped_bits == 0
+        return Histogram(totals[1:5].T, totals[0], exact, self._clear, totals[5])

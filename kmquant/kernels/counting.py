@@ -125,7 +125,9 @@ def tally(
     """Add each index's uses to `counts`, and return the summed squared sRGB error.
 
     Where there is transparency, the error is the mean of those over black and over white.
+    With no `indices`, `colors` has one for each pixel.
     """
+    indexed: cython.bint = indices.shape[0] > 0
     opaque: cython.longlong = 0
     blended: cython.double = 0
     i: cython.Py_ssize_t
@@ -139,8 +141,9 @@ def tally(
 
     with cython.nogil:
         for i in range(pixels.shape[0]):
-            wanted, given = pixels[i], colors[indices[i]]
-            counts[indices[i]] += 1
+            wanted, given = pixels[i], colors[indices[i] if indexed else i]
+            if indexed:
+                counts[indices[i]] += 1
             if wanted == given:
                 continue
             if (wanted & given) >> 24 == 255:

@@ -8,6 +8,7 @@ cost is that of the error it would really leave.
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED, PADDING, Strip
+from cython.cimports.kmquant.kernels.lanes import BIT, CAP, OPAQUE, Path, Terms, Token, kind_of
 from cython.cimports.kmquant.kernels.nearest import FAR, clamp
 from cython.cimports.libc.math import sqrtf
 

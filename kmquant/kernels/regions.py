@@ -91,7 +91,10 @@ def _steps(
 @cython.nogil
 @cython.exceptval(check=False)
 def _contrast(
-    sums: cython.p_const_float, width: cython.Py_ssize_t, others: cython.float, out: cython.restrict[cython.p_uchar]
+    sums: cython.p_const_float,
+    width: cython.Py_ssize_t,
+    others: cython.float,
+    out: cython.restrict[cython.p_uchar],
 ) -> cython.void:
     """From four rows, one a direction, of the steps summed down three pixels."""
     calm_weight: cython.float = 1 / 27.0
@@ -194,7 +197,10 @@ def lock(
             start: cython.Py_ssize_t = 0
             while start < pixels.shape[1]:
                 end: cython.Py_ssize_t = _run_end(row, start, pixels.shape[1])
-                if end - start >= least and _slot(cython.address(table[0]), bits, row[start])[0] >= 0:
+                if (
+                    end - start >= least
+                    and _slot(cython.address(table[0]), bits, row[start])[0] >= 0
+                ):
                     memset(cython.address(classes[y, start]), LOCKED, end - start)
                 start = end
 

@@ -13,7 +13,6 @@ import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED, Strip
 from cython.cimports.kmquant.kernels.lanes import BIT, CAP, Lanes, Path, Terms, Token, kind_of
 from cython.cimports.kmquant.kernels.logarithm import log2
-
 from cython.cimports.libc.string import memcmp, memcpy
 
 WINDOW = cython.declare(cython.const[cython.int], 32768)
@@ -334,7 +333,7 @@ class Search:
         keys: cython.p_const_uint = cython.address(self.keys[j])
         here: cython.int = self.offset + j
         i: cython.int
-        if self.locked[j] and j and keys[0] == keys[-1]:
+        if self.locked[j] and j and keys[0] == self.keys[j - 1]:
             return  # inside a flat area, every place is alike
         short_key: cython.uint = _mix(_mix(_mix(0, keys[0]), keys[1]), keys[2])
         long_key: cython.uint = short_key
@@ -350,7 +349,7 @@ class Search:
         oldest: cython.int = max(self.origin, here - WINDOW + 1)
         if far >= oldest and far != place:
             self._propose(here - far, number, j, 1, before, best)
-        for i in range(self.depth):
+        for _ in range(self.depth):
             if place < oldest:
                 break
             self._propose(here - place, number, j, 1, before, best)

@@ -1,4 +1,4 @@
-"""From counted colours to a palette: cluster them, rescue accents, and round to 8 bits."""
+"""From counted colours to a palette: cluster them, and round the centres to 8 bits."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from kmquant.color.histogram import Histogram
 from kmquant.color.spaces import PERCEPTUAL, Space, space_named
 from kmquant.errors import InputError, OptionError
 from kmquant.images import Picture
-from kmquant.kernels import nearest
 from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors, least_colors, setting, union
+from kmquant.quantization.error_model import nearest_entries
 from kmquant.quantization.statistics import NO_COLORS, ColorStats, is_tuned
 
 OPAQUE_SHARE = 0.25  # opaque pixels may use only opaque entries, so a few of them decide
@@ -32,6 +32,8 @@ class Design(NamedTuple):
     flats: Bytes  # flat colours, which should stay flat
     fit: Fit | None = None  # None if nothing was clustered
     fixed: bool = False  # given, and so to be kept as it is
+    histogram: Histogram | None = None  # what it was designed for
+    pixel_art: bool = False
 
     @property
     def lossless(self) -> bool:
@@ -58,53 +60,61 @@ def design_palette(
             return Design(in_order(as_rgba(whole)), space, alpha, NO_COLORS)
 
     coords = space.to_points(histogram.colors, alpha)
-    if is_tuned(options):
-        fit, pinned = _cluster_for_the_eye(stats, coords, required, k, options, progress)
+    pinned = space.to_points(as_rgba(required), alpha)
+    if is_tuned(options) and len(histogram):
+        fit = _cluster_for_the_eye(stats, coords, pinned, k, options, progress)
     else:
-        points, pinned = Points.of(coords, histogram.weights), required
-        fit = cluster(points, k, options, space.to_points(as_rgba(pinned), alpha), progress)
-    colors = _round_centers(stats, coords, space, fit, pinned, options)
-    return Design(colors, space, alpha, stats.flats, fit)
+        fit = cluster(Points.of(coords, histogram.weights), k, options, pinned, progress)
+    colors = _round_centers(histogram, coords, space, fit, required, options)
+    return Design(colors, space, alpha, stats.flats, fit, False, histogram, stats.is_pixel_art(k))
 
 
 def _cluster_for_the_eye(
     stats: ColorStats,
     coords: Floats,
-    required: Packed,
+    pinned: Floats,
     k: int,
     options: Options,
     progress: Progress | None,
-) -> tuple[Fit, Packed]:
-    """The fit, and its pinned colours: the required ones, large flat areas, and small accents."""
-    histogram, alpha = stats.histogram, coords.shape[1] == 4
-    free = k - max(len(required), least_colors(stats, options))
-    flats, shares = as_packed(stats.flats), stats.flat_shares
-    pins = flats[shares > tuning.PINNED_AREA / k**2]
-    if len(pins) > free // 2:  # too many to pin: only those that have earned an entry
-        pins = flats[shares > tuning.PINNED_SHARE / k][: free // 2]
-    pinned = union(required, pins)
-    flat = np.isin(histogram.packed, flats)
-    weights = histogram.weights**tuning.WEIGHT_POWER * np.where(flat, tuning.FLAT_WEIGHT, 1)
+) -> Fit:
+    """k-means with each colour weighted by how much its error would show.
+
+    The labels are those of the histogram's colours, and then of the flat ones.
+    """
+    weights = stats.histogram.weights
+    typical = float(np.exp(np.log(weights).mean()))
+    weights = typical * (weights / typical) ** tuning.WEIGHT_POWER
+    flat_weights = tuning.FLAT_WEIGHT * tuning.SMOOTH_WEIGHT * stats.flat_areas
+    flats = PERCEPTUAL.to_points(stats.flats, coords.shape[1] == 4)
+    coords, weights = np.concatenate([coords, flats]), np.append(weights, flat_weights)
     points = Points.of(coords, weights)
+    fit = cluster(points, k, options, pinned, progress)
 
-    def centers(colors: Packed) -> Floats:
-        return PERCEPTUAL.to_points(as_rgba(colors), alpha)
+    # Dither hides a small error, but nothing hides a wrong hue. So a large error of hue costs more
+    # than its square, and a small, distinct ink comes before another shade of the background.
+    for _ in range(tuning.HUE_ROUNDS):
+        squares = np.square(coords.T - fit.centers.T.take(fit.labels, axis=1))
+        errors, hue_errors = squares.sum(axis=0)[: -len(flats) or None], squares[1] + squares[2]
+        typical = float(np.average(errors, weights=weights[: len(errors)]))
+        excess = hue_errors / max(tuning.HUE_ERROR**2, tuning.HUE_OUTLIER**2 * typical)
+        if (weights * excess * hue_errors).sum() <= tuning.HUE_GAIN * fit.distortion * points.mass:
+            break
+        weights = weights * (1 + excess)
+        points = Points.of(coords, weights)
+        fit = cluster(points, k, options, pinned, progress)
 
-    enough = 0.0
-    if options.quality is None and options.max_size is None:
-        rest, flat_mass = weights[~flat].sum(), weights[flat].sum() / tuning.FLAT_WEIGHT
-        diluted = min(rest * tuning.AMPLE_DILUTION, rest + flat_mass)
-        enough = tuning.AMPLE_DISTORTION * diluted / points.mass
-    fit = cluster(points, k, options, centers(pinned), progress, enough)
-    room = min(round(k * tuning.ACCENT_ENTRIES), (k - len(pinned)) // 2)
-    if len(accents := _lost_accents(histogram, coords, fit, room)):
-        pinned = union(pinned, accents)
-        fit = cluster(points, k, options, centers(pinned), progress, enough)
-    dithered = options.dither_mode != "none" and shares.sum() < 0.5
+    centers, flat_labels = fit.centers.copy(), fit.labels[len(stats.histogram) :]
+    masses = np.bincount(fit.labels, weights, len(centers))
     rounds = round(tuning.EFFORTS[options.effort].expansions * min(tuning.EXPANSION_K / k, 1))
-    if dithered and rounds and fit.distortion > 2 * tuning.AMPLE_DISTORTION:
-        fit = replace(fit, centers=_expand_gamut(points, fit.centers, len(pinned), rounds))
-    return fit, pinned
+    dithered = options.dither_mode != "none" and not stats.is_pixel_art(k)
+    if rounds and dithered and fit.distortion > tuning.EXPANSION_ERROR:
+        centers = _expand_gamut(points, centers, len(pinned), rounds)
+    # A flat colour that dominates its cluster is kept exactly.
+    entries, largest = np.unique(flat_labels, return_index=True)
+    dominant = weights[len(stats.histogram) + largest] >= tuning.FLAT_SHARE * masses[entries]
+    dominant &= entries >= len(pinned)
+    centers[entries[dominant]] = flats[largest[dominant]]
+    return replace(fit, centers=centers)
 
 
 def adopt_palette(picture: Picture, colors: Bytes, options: Options) -> Design:
@@ -124,12 +134,8 @@ def cluster(
     options: Options,
     pinned: Floats,
     progress: Progress | None = None,
-    enough: float = 0.0,
 ) -> Fit:
-    """Cluster colours by the method and effort that the options name.
-
-    A palette for the eye may get fewer than k, if they bring J down to `enough`.
-    """
+    """Cluster colours by the method and effort that the options name."""
     if options.method == "hierarchical":
         from kmquant.cluster.ward import merge_bins
 
@@ -138,33 +144,10 @@ def cluster(
     if is_tuned(options):
         effort = tuning.EFFORTS[options.effort]
         relocations = int(effort.relocations * min(tuning.RELOCATION_K / k, 1))
-        restarts, least = max(search.restarts // 2, 1), len(pinned) + tuning.FEWEST_AMPLE
-        search = Search(restarts, relocations, effort.tol, tuning.BINS_PER_COLOR, least, enough)
-    return find_clusters(points, k, options, search, pinned, progress)
-
-
-def _lost_accents(histogram: Histogram, coords: Floats, fit: Fit, most: int) -> Packed:
-    """Colours that the fit gives a plainly wrong hue. `coords` are the histogram's, in Oklab."""
-    hue_errors = np.square(coords.T[1:3] - fit.centers.T[1:3].take(fit.labels, axis=1)).sum(axis=0)
-    wrong = hue_errors > max(tuning.ACCENT_ERROR**2, tuning.ACCENT_OUTLIER**2 * fit.distortion)
-    harms = histogram.weights * hue_errors * wrong
-    least = max(tuning.ACCENT_WEIGHT, tuning.ACCENT_AREA * histogram.weights.sum())
-
-    accents: list[int] = []
-    for _ in range(2 * most):
-        if len(accents) == most or not harms.any():
-            break
-        worst = harms.argmax()
-        distances = np.sqrt(np.square(coords - coords[worst]).sum(axis=1)) / tuning.ACCENT_ERROR
-        # An accent stands apart; the far end of a photo's gamut only grows denser inwards.
-        core, surround = (
-            histogram.weights[distances < 0.5].sum(),
-            histogram.weights[distances < 1.5].sum(),
+        search = Search(
+            max(search.restarts // 2, 1), relocations, effort.tol, tuning.BINS_PER_COLOR
         )
-        if core >= max(least, tuning.ACCENT_APART * surround):
-            accents.append(histogram.packed[worst])
-        harms[distances < 1] = 0
-    return np.array(accents, np.uint32)
+    return find_clusters(points, k, options, search, pinned, progress)
 
 
 def _expand_gamut(points: Points, centers: Floats, pinned: int, rounds: int) -> Floats:
@@ -195,17 +178,15 @@ def _expand_gamut(points: Points, centers: Floats, pinned: int, rounds: int) -> 
 
 
 def _round_centers(
-    stats: ColorStats, coords: Floats, space: Space, fit: Fit, pinned: Packed, options: Options
+    histogram: Histogram, coords: Floats, space: Space, fit: Fit, pinned: Packed, options: Options
 ) -> Bytes:
     """The palette in its final order. `coords` are the points of the histogram."""
-    histogram, alpha = stats.histogram, coords.shape[1] == 4
+    alpha = coords.shape[1] == 4
     colors = space.to_colors(fit.centers)
     words = as_packed(colors)
     words[: len(pinned)] = pinned
     if alpha:
-        _make_opaque(colors, len(pinned), histogram, fit.labels)
-    if is_tuned(options) and len(stats.flats):
-        _snap_to_flats(words, len(pinned), stats, space, alpha)
+        _make_opaque(colors, len(pinned), histogram, fit.labels[: len(histogram)])
 
     # Rounding can merge two centres, or leave one nearest to nothing. Each replacement is a
     # colour of the image that had an error, so the total falls and the loop ends.
@@ -228,12 +209,6 @@ def _round_centers(
     return in_order(colors)
 
 
-def nearest_entries(pixels: Packed, palette: Packed, space: Space, alpha: bool) -> Bytes:
-    indices = np.empty(len(pixels), np.uint8)
-    nearest.Palette(palette, alpha, *space.tables).nearest(pixels, indices)
-    return indices
-
-
 def in_order(colors: Bytes) -> Bytes:
     """Opaque colours last, which shortens a PNG's tRNS; dark to light, which suits its filters."""
     red, green, blue, alpha = colors.T.astype(np.int32)
@@ -252,17 +227,3 @@ def _make_opaque(colors: Bytes, pinned: int, histogram: Histogram, labels: Label
     ):
         # Partial transparency is not lost outright, however little of the image has it.
         colors[pinned + masses.argmin()] = histogram.rounded[histogram.colors[:, 3].argmin()]
-
-
-def _snap_to_flats(
-    words: Packed, pinned: int, stats: ColorStats, space: Space, alpha: bool
-) -> None:
-    """Give a free entry the exact value of the largest flat colour that it stands close to."""
-    flats = as_packed(stats.flats)
-    reach = tuning.SNAP_DISTANCE**2 * np.minimum(stats.flat_shares / tuning.SNAP_AREA, 1)
-    entries = nearest_entries(flats, words, space, alpha)
-    gaps = space.to_points(stats.flats, alpha) - space.to_points(as_rgba(words[entries]), alpha)
-    fits = (entries >= pinned) & (np.square(gaps).sum(axis=1) < reach)
-    fits &= (flats >> 24 == 255) == (words[entries] >> 24 == 255)
-    snapped, first = np.unique(entries[fits], return_index=True)
-    words[snapped] = flats[fits][first]

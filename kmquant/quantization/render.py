@@ -1,18 +1,22 @@
-"""One way of rendering a picture with a palette, and what it costs in bytes and error."""
+"""Rendering a picture with a palette: its entries, their order and the indices, for the least cost.
 
-from dataclasses import dataclass
+The cost is the bits of the file plus the visible squared error over λ.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Packed, as_packed
-from kmquant.cluster.kmeans import Progress
-from kmquant.images import Indexed, Picture, encode
-from kmquant.kernels import counting
-from kmquant.options import Options
+from kmquant.arrays import Bytes, Floats, Packed, as_packed
+from kmquant.images import Indexed, Picture, encode, scanlines
+from kmquant.kernels import counting, pruning
+from kmquant.options import Options, Progress
+from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.design import Design
-from kmquant.quantization.mapping import map_pixels
+from kmquant.quantization.error_model import among, nearest_entries
+from kmquant.quantization.mapping import Mapping, Plan, expected_counts, map_pixels, plan_mapping
 from kmquant.threads import cached, parallel_map
 
 CHUNK = 1 << 20
@@ -26,10 +30,11 @@ class Quantized:
     mse: float  # in sRGB levels, channels summed
     format: str
     effort: int
+    threads: int | None = 1
 
     @cached
     def data(self) -> bytes:
-        return encode(self.indexed, self.format, self.effort)
+        return encode(self.indexed, self.format, self.effort, self.threads)
 
 
 def render(
@@ -39,18 +44,98 @@ def render(
     rate_weight: float | None = None,
     progress: Progress | None = None,
 ) -> Quantized:
-    """Map the pixels. A designed palette then sheds the entries that no pixel chose."""
+    """`rate_weight` scales λ: 1 as a rule, and 0 for bits not to count."""
     assert options.format is not None
-    pixels, colors = as_packed(picture.pixels), design.colors
-    indices = map_pixels(pixels, design, options, rate_weight, progress)
+    pixels = as_packed(picture.pixels)
+    plan = plan_mapping(pixels, design, options, rate_weight)
+    colors, (indices, distances, _) = _search(pixels, design, plan, options, progress)
     original = pixels if picture.uncut is None else as_packed(picture.uncut)
     counts, error = _tally(original.ravel(), indices.ravel(), as_packed(colors), options.jobs)
-    used = (counts > 0) | (as_packed(colors)[:, None] == kept_colors(options)).any(axis=1)
-    if not design.fixed and not used.all():
-        _renumber(indices.ravel(), np.cumsum(used) - 1)
-        colors, counts = colors[used], counts[used]
-    indexed = Indexed(indices, colors, picture.playback, picture.dpi)
-    return Quantized(design, indexed, counts, error / pixels.size, options.format, options.effort)
+
+    if not design.fixed:
+        used = np.flatnonzero((counts > 0) | among(as_packed(colors), kept_colors(options)))
+        if scanlines.bit_depth(len(used)) != scanlines.bit_depth(len(colors)):
+            distances = None  # they were for other bytes
+        if len(used) < len(colors):
+            _renumber(indices.ravel(), used)
+            colors, counts = colors[used], counts[used]
+        if options.format == "png" and len(indices) == 1 and not options.classic:
+            order = _order(indices[0], colors, counts, distances is not None, options.effort)
+            _renumber(indices.ravel(), order)
+            colors, counts = colors[order], counts[order]
+    indexed = replace(picture.indexed(indices, colors), distances=distances)
+    counts = np.pad(counts, (0, len(indexed.palette) - len(counts)))
+    mse = error / pixels.size
+    return Quantized(design, indexed, counts, mse, options.format, options.effort, options.jobs)
+
+
+def _search(
+    pixels: Packed, design: Design, plan: Plan, options: Options, progress: Progress | None
+) -> tuple[Bytes, Mapping]:
+    """The entries that earn their bits, and the pixels mapped to them."""
+    histogram, colors = design.histogram, design.colors
+    if not plan.lam or histogram is None or histogram.runs is None:
+        expected = expected_counts(np.zeros(len(colors)))
+        return colors, map_pixels(pixels, design, plan, expected, options, progress)
+
+    labels = nearest_entries(histogram.packed, as_packed(colors), design.space, design.alpha)
+    weights = np.bincount(labels, histogram.weights, len(colors)) / tuning.SMOOTH_WEIGHT
+    uses = np.bincount(labels, histogram.runs, len(colors)) * tuning.LITERAL_SHARE
+    # The background goes first, so that the zero which begins each row of a PNG joins its runs.
+    order = np.argsort(np.arange(len(colors)) != _background(pixels, design), kind="stable")
+    colors, weights, uses = colors[order], weights[order], uses[order]
+    prunable = len(colors) > tuning.UNPRUNED_K and options.channel_bits is None
+    mapping = None
+    for _ in range(tuning.EFFORTS[options.effort].passes):
+        if prunable and len(colors) > 16:
+            uses = uses if mapping is None else mapping.counts[: len(colors)].astype(np.float64)
+            colors, weights, uses = _prune(colors, weights, uses, design, plan, options)
+        expected = expected_counts(uses)
+        if mapping is not None and prunable and len(colors) > 16:
+            expected[: len(colors)], expected[256:] = uses // 2, mapping.counts[256:] // 2
+        elif mapping is not None and not prunable:
+            expected = mapping.counts // 2
+        trial = design._replace(colors=colors)
+        mapping = map_pixels(pixels, trial, plan, expected, options, progress)
+    assert mapping is not None
+    return colors, mapping
+
+
+def _prune(
+    colors: Bytes, weights: Floats, uses: Floats, design: Design, plan: Plan, options: Options
+) -> tuple[Bytes, Floats, Floats]:
+    """Merge the entries that cost more bits than they save in error. Exact colours stay."""
+    axes = np.sqrt([1, *[plan.weights[1, 0] / plan.weights[0, 0]] * 2, 1])
+    before = design.space.to_points(colors, alpha=True) * axes
+    points, weights, counts = before.copy(order="C"), weights.copy(), uses.astype(np.int32)
+    exact = np.append(as_packed(design.flats), kept_colors(options))
+    pinned = among(as_packed(colors), exact) | (colors[:, 3] == 0)
+    kinds = (colors[:, 3] > 0).view(np.uint8) + (colors[:, 3] == 255)
+    price = tuning.PRUNE_WEIGHT / plan.lam
+    weights *= price
+    left = pruning.prune(
+        points, weights, counts, kinds, pinned.view(np.uint8), tuning.ENTRY_BITS, tuning.PRUNE_REACH
+    )
+    moved = (points != before).any(axis=1)
+    colors = colors.copy()
+    colors[moved] = design.space.to_colors(points[moved] / axes)
+    return colors[left], weights[left] / price, counts[left].astype(np.float64)
+
+
+def _background(pixels: Packed, design: Design) -> int:
+    """The entry that most rows begin and end with."""
+    edges = pixels[0, :: len(pixels[0]) // 64 + 1, [0, -1]].ravel()
+    labels = nearest_entries(edges, as_packed(design.colors), design.space, design.alpha)
+    return int(np.bincount(labels).argmax())
+
+
+def _order(
+    indices: Bytes, colors: Bytes, counts: NDArray[np.int64], parsed: bool, effort: int
+) -> NDArray[np.intp]:
+    """The order of entries that makes the smallest PNG. A parse relies on the first."""
+    if not parsed:
+        return scanlines.best_order(indices, colors, effort)
+    return np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) > 0))
 
 
 def _tally(
@@ -64,8 +149,10 @@ def _tally(
     return np.sum(counts, axis=0), sum(errors)
 
 
-def _renumber(indices: Bytes, numbers: NDArray[np.int64]) -> None:
-    table = numbers.astype(np.uint8).tobytes().ljust(256, b"\0")
+def _renumber(indices: Bytes, order: NDArray[np.intp]) -> None:
+    """In place, for a palette of just these entries in this order."""
+    table = np.zeros(256, np.uint8)
+    table[order] = np.arange(len(order))
     for start in range(0, len(indices), CHUNK):
         part = indices[start : start + CHUNK]
-        part[:] = np.frombuffer(part.tobytes().translate(table), np.uint8)
+        part[:] = np.frombuffer(part.tobytes().translate(table.data), np.uint8)

@@ -1,30 +1,42 @@
-"""What palette design needs to know of one image or many: colours, flat areas and texture."""
+"""What palette design needs to know of one image or many: their colours and their flat areas."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Floats, Packed, as_packed
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba
 from kmquant.color.histogram import Counter, Histogram
 from kmquant.images import Picture
 from kmquant.kernels import regions
 from kmquant.options import MAX_COLORS, Options
 from kmquant.quantization import tuning
+from kmquant.quantization.error_model import VISIBILITY, texture
 
 NO_COLORS: Bytes = np.empty((0, 4), np.uint8)
 BAND_PIXELS = 1 << 20
-MOST_FLAT_COLORS = 1 << 15  # an image with more is a photograph
-MOST_FLATS = 255
-# For each level of texture, how much an error shows there.
-VISIBILITY = tuning.UNMASKED + 1 / (1 + (np.arange(256) / tuning.MASKING) ** 2)
+MOST_FLATS = 1 << 14
+MOST_RIVALS = 512  # of the largest flat colours, so many are compared with each other
 WEIGHTS = (tuning.SMOOTH_WEIGHT * VISIBILITY).round().astype(np.uint8)
 
 
 class ColorStats(NamedTuple):
     histogram: Histogram
     flats: Bytes  # N × RGBA: flat colours, the largest first
-    flat_shares: Floats
+    flat_areas: Floats  # in pixels
+    mean_run: float = 1.0  # the mean length of a run of equal visible pixels
+
+    def is_pixel_art(self, k: int) -> bool:
+        """Whether its colours were chosen one by one, so that none is a blend of its neighbours."""
+        histogram = self.histogram
+        if histogram.runs is None or not histogram.exact:
+            return False
+        coarse = len(histogram) > tuning.PIXEL_ART_CUT * k and self.mean_run < tuning.PIXEL_ART_RUN
+        if coarse or len(histogram) > tuning.PIXEL_ART_COLORS:
+            return False
+        cells = histogram.packed[histogram.runs >= tuning.PIXEL_ART_RUNS] & 0xFCFCFCFC
+        return len(set(cells.tolist())) >= tuning.PIXEL_ART_SHARE * len(histogram)
 
 
 def count_colors(pictures: Picture | Iterable[Picture], options: Options) -> ColorStats:
@@ -34,30 +46,33 @@ def count_colors(pictures: Picture | Iterable[Picture], options: Options) -> Col
         counter, pictures = Counter(_bins(options, pictures.pixels.size // 4)), [pictures]
     else:
         counter = Counter(_bins(options, None))
-    finder = FlatFinder()
-    weighted = tuned and options.effort > 1
+    finder, pixels = FlatFinder(), 0
     for picture in pictures:
         for frame in as_packed(picture.pixels):
-            step = max(BAND_PIXELS // frame.shape[1] // 3, 1) * 3
+            step, pixels = max(BAND_PIXELS // frame.shape[1], 1), pixels + frame.size
             for band in (frame[top : top + step] for top in range(0, len(frame), step)):
-                if weighted:
+                if tuned:
                     counter.add(band, texture(band), WEIGHTS)
                 else:  # sorted, so that a large table is visited once a colour, not a pixel
-                    counter.add(band if tuned else np.sort(band, axis=None))
+                    counter.add(np.sort(band, axis=None))
                 if not options.classic:
                     finder.add(band)
-    return ColorStats(counter.histogram(), *finder.flats())
+    histogram = counter.histogram()
+    if not tuned or histogram.runs is None:
+        return ColorStats(replace(histogram, runs=None), *finder.flats())
+    mean_run = (pixels - histogram.clear) / max(histogram.runs.sum(), 1)
+    return ColorStats(histogram, *finder.flats(), mean_run)
 
 
 def _bins(options: Options, pixels: int | None) -> int:
     """The histogram's size. An image known to be small gets less, which is quicker to set up."""
-    tuned = is_tuned(options)
-    most = tuning.EFFORTS[options.effort].bins if tuned else tuning.CLASSIC_BINS
+    if not is_tuned(options):
+        most = min(tuning.CLASSIC_BINS + (pixels or 1 << 30) // 32, 1 << 19)
+        return max(min(pixels or most, most), MAX_COLORS)  # still room for every colour
+    most = tuning.EFFORTS[options.effort].bins
     if pixels is None:
         return most
-    if not tuned:
-        return max(min(pixels, most), MAX_COLORS)  # still room for every colour
-    return max(int(most * min(pixels / tuning.ICON_PIXELS, 1) ** 2), most // 8, MAX_COLORS)
+    return max(int(most * min(pixels / tuning.ICON_PIXELS, 1) ** 2), most // 4, MAX_COLORS)
 
 
 def is_tuned(options: Options) -> bool:
@@ -65,61 +80,35 @@ def is_tuned(options: Options) -> bool:
     return options.space_name == "perceptual" and options.method == "kmeans"
 
 
-def flat_spots(frame: Packed) -> Packed:
-    """One pixel for each spot of a coarse grid where a small block is all one colour."""
-    size = tuning.FLAT_RUN
-    height, width = len(frame) // 3 * 3, frame.shape[1] // size * size
-    corners = frame[:height:3, :width:size]
-    flat = corners == frame[2:height:3, size - 1 : width : size]
-    for down, across in ((0, size - 1), (2, 0), (1, 1), (1, 2)):
-        flat &= corners == frame[down:height:3, across:width:size]
-    return corners[flat]
-
-
 class FlatFinder:
-    """Adds up flat spots, from any number of images."""
+    """Adds up the areas of one colour, from any number of images."""
 
     def __init__(self) -> None:
-        self._counter = Counter(MOST_FLAT_COLORS)
-        self._spots = 0.0
+        self._colors: Packed = np.empty(0, np.uint32)  # by falling area
+        self._sums = np.empty((0, 2))  # area, and sharp less soft edges
+        self._pixels = 0
 
-    def add(self, frame: Packed) -> None:
-        self._counter.add(flat_spots(frame))
-        self._spots += frame.size / (3 * tuning.FLAT_RUN)
+    def add(self, block: Packed) -> None:
+        colors, sums = regions.flat_runs(block, tuning.FLAT_RUN, tuning.FLAT_STEP)
+        colors, places = np.unique(np.append(self._colors, colors), return_inverse=True)
+        columns = np.concatenate([self._sums, sums]).T
+        sums = np.array([np.bincount(places, column, len(colors)) for column in columns]).T
+        largest = np.argsort(-sums[:, 0], kind="stable")[:MOST_FLATS]
+        self._colors, self._sums = colors[largest], sums[largest]
+        self._pixels += block.size
 
     def flats(self) -> tuple[Bytes, Floats]:
-        """N × RGBA, the largest first, and their shares of the area.
+        """N × RGBA, the largest first, and their areas.
 
-        The steps of a gradient are flat too, but are left out.
+        A step of a gradient is one colour too, but has soft edges and others like it.
         """
-        flat: Histogram = self._counter.histogram()
-        largest = np.argsort(-flat.weights, kind="stable")[: 2 * MOST_FLATS * flat.exact]
-        colors, areas = flat.rounded[largest], flat.weights[largest]
-        least = max(tuning.FLAT_AREA * self._spots, tuning.FLAT_PIXELS / (3 * tuning.FLAT_RUN))
-        count = min(int(np.count_nonzero(areas >= least)), MOST_FLATS)
-        near = np.ones((count, len(colors)), bool)
+        colors, (areas, sharpness) = as_rgba(self._colors), self._sums.T
+        flat = (sharpness > 0) & (areas >= tuning.SHARP_PIXELS)
+        least = max(tuning.FLAT_AREA * self._pixels, tuning.FLAT_PIXELS)
+        doubtful = np.flatnonzero(~flat & (areas >= least))[: MOST_RIVALS // 4]
+        near = np.ones((len(doubtful), len(colors[:MOST_RIVALS])), bool)
         for channel in colors.T.astype(np.int16):
-            near &= abs(channel[:count, None] - channel) <= tuning.FLAT_RADIUS
-        rivals = (near * np.minimum(areas / areas[:count, None], 1)).sum(axis=1)
-        alone = rivals <= tuning.FLAT_RIVALS
-        return colors[:count][alone], areas[:count][alone] / max(self._spots, 1)
-
-
-def texture(block: Packed) -> Bytes:
-    levels = np.empty(block.shape, np.uint8)
-    regions.texture(block, levels)
-    return levels
-
-
-def sample_texture(pixels: Packed, count: int) -> tuple[Packed, Bytes]:
-    """About `count` evenly spread pixels of frames × height × width, and their texture."""
-    _, height, width = pixels.shape
-    count = min(count, pixels.size)
-    # Steps of the golden ratio never fall in with a pattern of the image.
-    places = np.arange(count) * pixels.size // count
-    places += (np.arange(count) * 0.618034 % 1 * (pixels.size // count)).astype(np.intp)
-    rows, x = np.divmod(places, width)
-    y, around = rows % height, np.arange(-2, 3)[:, None]
-    rows = (rows - y + (y + around).clip(0, height - 1)) * width
-    patches = pixels.ravel().take(rows[:, :, None] + (x + around).clip(0, width - 1).T)
-    return patches[2, :, 2].copy(), texture(patches.reshape(5, -1))[2, 2::5]
+            near &= abs(channel[doubtful, None] - channel[:MOST_RIVALS]) <= tuning.FLAT_STEP
+        rivals = near * np.minimum(areas[:MOST_RIVALS] / areas[doubtful, None], 1)
+        flat[doubtful] = rivals.sum(axis=1) <= tuning.FLAT_RIVALS
+        return colors[flat], areas[flat]

@@ -1,7 +1,7 @@
 """The tuned constants of palette design and mapping, each with its reason.
 
-Distances are in the perceptual space, where 1 is about a visible step. `make bench` measures
-the effect of a change; look at the pictures too.
+Distances are in the perceptual space, where 1 is about a visible step. λ is the visible squared
+error that one bit is worth. `make bench` measures the effect of a change; look at the pictures too.
 """
 
 from typing import NamedTuple
@@ -12,66 +12,71 @@ class Effort(NamedTuple):
     relocations: int
     tol: float
     expansions: int
-    copy_rows: int  # a copy may come from this many rows up,
-    copy_width: int  # and from this many places across; the product is a multiple of 16
+    rows: int  # every copy is tried from this many rows up,
+    across: int  # and from this many places across; the product is a multiple of 16
+    depth: int  # copies that the hash table proposes for a pixel,
+    dense_depth: int  # and how many in an image with more than DENSE_PIXELS to choose
+    copies: int  # how many of those are followed at once
+    search_bits: float  # they are sought where a pixel would otherwise cost this much
+    passes: int  # each with the prices and palette that the last one left
     rate_weight: float  # a better search has more quality to spare, and spends it on size
 
 
 EFFORTS = {
-    1: Effort(2048, 0, 1e-1, 0, copy_rows=1, copy_width=16, rate_weight=0.7),
-    2: Effort(4096, 1, 5e-2, 1, copy_rows=1, copy_width=32, rate_weight=0.8),
-    3: Effort(12288, 3, 3e-2, 2, copy_rows=3, copy_width=32, rate_weight=1),
-    4: Effort(
-        32768, relocations=16, tol=3e-3, expansions=3, copy_rows=4, copy_width=64, rate_weight=1.07
-    ),
-    5: Effort(
-        65536, relocations=48, tol=5e-4, expansions=4, copy_rows=16, copy_width=96, rate_weight=1.15
-    ),
+    1: Effort(2048, 0, 1e-1, 0, 1, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
+    2: Effort(4096, 1, 5e-2, 1, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
+    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 1, 8, 5, 1, rate_weight=1),
+    4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
+    5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
 }
+DENSE_PIXELS = 150_000
 
-HASTY_COLORS = 64  # at effort 1, a larger palette than this is not dithered
+# How much an error shows
+
+TEXTURE_OTHERS = 0.05  # what the contrast across an edge adds to the little along it
+MASKING = 6.0  # the texture that hides half of what texture can hide,
+UNMASKED = 0.12  # and what it cannot
+REPEAT_SHARE = 0.7  # a pixel that is repeated later counts for this much of each repeat more
+
+# Flat areas
+
+FLAT_RUN = 4  # equal pixels in a row that may be part of a flat area
+FLAT_STEP = 4  # in sRGB levels: flat colours this close may be steps of one gradient,
+FLAT_RIVALS = 3.0  # and are, if there are this many of about the same area,
+FLAT_AREA, FLAT_PIXELS = 1e-4, 24  # or they have less than this share and this many pixels
+SHARP_PIXELS = 4  # an area with sharp edges is flat with this many pixels inside it
+PIXEL_ART_COLORS = 4096  # pixel art has no more,
+PIXEL_ART_SHARE = 0.85  # and this share of them stand apart from the rest,
+PIXEL_ART_RUNS = 3  # and are used this often.
+PIXEL_ART_CUT, PIXEL_ART_RUN = 4, 1.7  # Cut by more, it needs such runs, or may be a dithered photo
 
 # The palette
 
-CLASSIC_BINS = 1 << 19  # bounds memory; an image with more colours than this is binned finely
+CLASSIC_BINS = 200_000  # bounds memory; an image with more colours than this is binned finely
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
-WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
+WEIGHT_POWER = 0.8  # below 1, so that large areas do not starve small ones
+FLAT_WEIGHT = 3.0  # a flat colour is not dithered, so its error counts for more
+FLAT_SHARE = 0.35  # with this share of a cluster's weight, it becomes the entry
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
 # With more colours than this, relocations and expansions cost more and matter less.
 RELOCATION_K, EXPANSION_K = 64, 128
 ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
-AMPLE_DISTORTION = 0.11  # past this, more colours cost bytes and show no difference;
-AMPLE_DILUTION = 1.5  # amid flat areas, the rest may have this many times as much
-FEWEST_AMPLE = 64  # a palette this small is never cut
 
+HUE_ERROR = 3.0  # an error of hue this large counts double, and more as it grows,
+HUE_OUTLIER = 2.0  # as long as it is also this many times the typical error
+HUE_ROUNDS, HUE_GAIN = 2, 0.3  # k-means runs again while that adds this share to the distortion
+
+EXPANSION_ERROR = 0.22  # a palette with less distortion needs none
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
 EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
 EXPANSION_STEP = 1.7  # past the mean error, since a centre is only part of each mix
 
-ACCENT_ERROR = 8.0  # an error of hue that makes another colour of it,
-ACCENT_OUTLIER = 4.0  # when it is also this many times the typical error
-ACCENT_WEIGHT, ACCENT_AREA = 20, 5e-6  # less weight, or a smaller share of it, is noise
-ACCENT_APART = 0.3  # the share that it must have of the pixels of roughly its colour
-ACCENT_ENTRIES = 0.15  # the share of a palette that accents may take
-
-# Flat areas
-
-FLAT_RUN = 4  # equal pixels in a row, and again in the rows below, that make a flat spot
-FLAT_AREA = 1e-4  # the least share of an image that a flat colour covers in flat spots,
-FLAT_PIXELS = 24  # and the least number of them
-FLAT_RADIUS = 4  # in sRGB levels: flat colours this close may be steps of one gradient,
-FLAT_RIVALS = 3.0  # and are, if there are this many of about the same area
-PINNED_SHARE = 1.5  # of an entry's fair share of the area: what earns a flat colour its own entry
-PINNED_AREA = 2.5  # and, over k squared, the share below which none is pinned
-SNAP_DISTANCE, SNAP_AREA = 5.0, 0.01  # an entry moves this far to a flat colour so large; else less
-FLAT_WEIGHT = 4.0  # a flat colour is not dithered, so its error counts for more
-FLAT_ERROR = 1.5  # a flat colour further than this from the palette is dithered after all
-TEXT_WIDTH = 48  # what lies between flats this close is text or a line, and is not dithered;
-TEXT_TEXTURE = 5  # where it has more contrast than this,
-TEXT_STEP = 3.3  # it makes do with shades this far apart,
-TEXT_AXES = (1, 2, 2, 1)  # of much the same hue,
-TEXT_AREA = 0.3  # in an image with this much flat colour
+UNPRUNED_K = 64  # whoever asks for so few colours wants them all
+ENTRY_BITS = 30.0  # three or four bytes of table, and a code in the Huffman header
+LITERAL_SHARE = 0.6  # of the runs of a colour, about how many the file spells out
+PRUNE_WEIGHT = 1.0  # of the error from merging entries, which is all of one sign over whole areas
+PRUNE_REACH = 4.0  # entries further apart stay apart, however rare
 
 # Mapping
 
@@ -86,33 +91,34 @@ class Style(NamedTuple):
     down_left: float
     down: float
     down_right: float
-    chroma: float  # the weight of hue against lightness
+    hue: float  # the weight of an error of hue, against one of lightness,
+    unmasked_hue: float  # and what is added to it everywhere, as texture hides it less well
     limit: float  # on the error passed down, in typical errors
-    run_bits: float  # above a run's true price, since runs are what streaks are made of
+    quartic: float  # how much more than its square a large error costs: specks, ragged edges
 
 
-# The eye resolves small changes of hue less than those of lightness. Little error goes straight
-# down, which makes rows of one colour dear.
-FINE, FINE_COLORS = Style(0.43, 0.16, 0.11, 0.08, chroma=0.58, limit=4.0, run_bits=10.0), 256
+FINE, FINE_COLORS = Style(0.33, 0.14, 0.17, 0.06, 0.4, 0.1, limit=4.0, quartic=8), 256
 # Large steps show their pattern, so a chequer must be cheaper than stripes. A tight limit keeps
 # error from piling up into specks of a far hue.
-COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, chroma=0.85, limit=1.0, run_bits=12.0), 16
+COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, 0.6, 0.1, limit=1.0, quartic=4), 16
+FINE_DITHER, FULL_DITHER_ERROR = 0.7, 0.15  # a palette with far less visible error needs this share
+SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
+SMALL_HUE, SMALL_DITHER = 2.2, 0.6  # factors on the weight of hue, and on the dither
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
-COARSE_SPACING = 17.0  # a given palette with such gaps needs the whole error to keep its tones
-COARSE_CHROMA = 3.0  # and this weight on hue, or red would stand in for mid-grey
+COARSE_SPACING = 17.0  # a given palette with such gaps is diffused in full, whatever the bytes
 DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
-MASKING = 6.0  # the texture that hides half of what texture can hide,
-UNMASKED = 0.12  # and what it cannot
-LAMBDA, LAMBDA_POWER = 1.25, 0.75  # fitted so that quality is a little above pngquant's
-SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
-LEAST_LAMBDA = 0.085  # alone, this leaves a quality of about 91: no visible difference
-ALPHA_RATE_WEIGHT = 0.55  # icons are smooth and looked at closely, on any ground
-MOST_LAMBDA = 2.4  # more smears small print
-SMOOTH_LAMBDA = 0.3  # and more than this streaks where there is no texture at all
-DETAIL = 3.0  # the texture from which a pixel has detail that copying would smooth away
-LEAST_DETAILED, DETAIL_POWER = 0.15, 0.23  # how the share of such pixels lowers a bit's worth
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
-LITERAL_BITS = {1: 6.5, 2: 5.0, 4: 5.0, 8: 5.0}  # by pixels in a byte
-COPY_BITS = 7.0, 0.8  # a constant, and so much for each bit of the distance
+
+LAMBDA, LAMBDA_POWER = 0.9, 0.75  # fitted so that quality is a little above pngquant's
+SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
+LEAST_LAMBDA = 0.12  # alone, this leaves a quality of about 90: no visible difference,
+BUSY_POWER = 0.2  # and it rises as fewer of the pixels are other than flat
+MOST_LAMBDA = 3.0  # more smears small print
+SMOOTH_LAMBDA = 0.4  # and more than this streaks where there is no texture at all
+
+LENGTH_BITS = 4.0  # about what a copy pays for its length
+DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
+KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other
+EXPECTED_TOKENS = 400  # how much the expected prices count, against those of the tokens so far
 STILL_LEVELS = 2  # in an animation, a pixel that changes no more than this is left as it was

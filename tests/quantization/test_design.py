@@ -9,7 +9,6 @@ from kmquant.images import read_picture
 from kmquant.options import Options
 from kmquant.quantization import design, tuning
 from kmquant.quantization.design import cluster
-from kmquant.quantization.mapping import Diffusion
 from kmquant.quantization.statistics import count_colors
 
 
@@ -17,18 +16,6 @@ def test_entries_move_outwards_so_that_dither_keeps_the_tones(monkeypatch):
     expanded = blurred_error(photo(), kmquant.quantize(photo(), 8)).mean()
     monkeypatch.setattr(tuning, "EXPANSION_STEP", 0)
     assert expanded < 0.95 * blurred_error(photo(), kmquant.quantize(photo(), 8)).mean()
-
-
-def test_text_makes_do_with_fewer_shades_than_its_nearest_entries(monkeypatch):
-    left, top = WORDS[0]
-
-    def shades():
-        indices = kmquant.quantize(page()).indices
-        return len(np.unique(indices[top : top + 22, left : left + 70]))
-
-    few = shades()
-    monkeypatch.setattr(tuning, "TEXT_STEP", 0)
-    assert 6 < few < shades()
 
 
 @pytest.mark.parametrize("color", [(150, 120, 90), (90, 100, 60), (200, 190, 180)])
@@ -57,11 +44,6 @@ def test_entries_that_are_not_opaque_come_first():
 def test_the_steps_of_a_gradient_are_not_flat_colours():
     steps = np.repeat(ramp(64, 256), 8, axis=1)
     assert not len(count_colors(read_picture(steps), Options()).flats)
-
-
-def test_no_copy_is_offered_from_beyond_the_deflate_window():
-    prices = Diffusion(*[None] * 6, copy_rows=4, copy_width=4).copy_prices(12_000)
-    assert np.isfinite(prices).all(axis=1).tolist() == [True, True, False, False]
 
 
 def test_centres_that_round_to_one_colour_are_replaced(monkeypatch):

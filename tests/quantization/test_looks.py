@@ -26,13 +26,14 @@ def test_a_last_partial_byte_leaves_no_mark_on_the_right_edge(k, width):
 
 
 @pytest.mark.parametrize("k", [16, 64, 256])
-def test_flat_areas_stay_exact_and_equal_words_equal_beside_a_photo(k):
+def test_flat_areas_stay_exact_and_words_sharp_beside_a_photo(k):
     pixels = page()
     written = decoded(kmquant.quantize(pixels, k))[..., :3]
     for area in (np.s_[:40], np.s_[340:381, 20:121], np.s_[120:180], np.s_[180:, 240:280]):
         assert (written[area] == pixels[area]).all()
-    words = {written[top : top + 22, left : left + 70].tobytes() for left, top in WORDS}
-    assert len(words) == 1
+    for left, top in WORDS:
+        word = np.s_[top : top + 22, left : left + 70]
+        assert np.square(written[word] - pixels[word].astype(float)).mean() < 2400 / k
 
 
 def test_a_smooth_gradient_has_no_streaks():

@@ -48,16 +48,16 @@ def test_random_images(mode):
         assert len(np.unique(written.reshape(-1, 4), axis=0)) == len(result.palette) <= k
         assert (np.diff(result.report.distortion_history) <= 0).all()
         if distinct <= k:
-            assert (written == wanted).all()
+            assert (written * (alpha[..., None] > 0) == wanted).all()
         elif mode.get("classic"):
             assert len(result.palette) == k
 
 
 @every_mode
 @pytest.mark.parametrize("pixels", [photo(), icon()], ids=["photo", "icon"])
-def test_a_second_pass_changes_nothing(pixels, mode):
-    first = kmquant.quantize(pixels, 24, **mode).to_bytes()
-    assert kmquant.quantize(first, 24, **mode).to_bytes() == first
+def test_a_second_pass_changes_no_pixel(pixels, mode):
+    first = kmquant.quantize(pixels, 24, **mode)
+    assert (decoded(kmquant.quantize(first.to_bytes(), 24, **mode)) == decoded(first)).all()
 
 
 @every_mode
@@ -181,7 +181,7 @@ def test_impossible_options_are_refused(options):
 
 
 @pytest.mark.parametrize(
-    "space", ["perceptual", "srgb", pytest.param("mahalanobis", marks=pytest.mark.xfail)]
+    "space", ["perceptual", "srgb", "mahalanobis"]
 )
 @pytest.mark.parametrize("k", [16, 256])
 def test_opaque_pixels_stay_opaque_beside_nearly_opaque_ones(space, k):

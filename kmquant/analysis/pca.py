@@ -27,7 +27,7 @@ DRAWN, DRAWN_SIDE = 16, 128  # how many components are pictured, and in how many
 # The formats, with Pillow's options. All are lossless, so the file has the error that is reported.
 SAVING: dict[str, dict[str, object]] = {
     "png": {},
-    "webp": {"lossless": True, "method": 1},
+    "webp": {"lossless": True, "method": 0, "quality": 0},
     "tiff": {"compression": "tiff_adobe_deflate"},
     "bmp": {},
 }

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import kmquant
-from kmquant.report import charts, previews
+from kmquant.report import previews
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parents[1] / "sample_images"
@@ -31,9 +31,9 @@ def plot(name: str, *args: object) -> None:
 def main() -> None:
     bird = Image.open(SAMPLES / "bird.png").convert("RGB")
     fit = kmquant.quantize(bird, 16, classic=True).quantized.design.fit
-    save("runs.png", charts.draw(charts.runs(fit.histories, fit.winner), "png"))
+    (HERE / "runs.svg").write_bytes(previews.runs(fit.histories, fit.winner))
 
-    small = previews.shrunk(bird, 300)
+    small = bird.reduce(2)
     variants = [{"space": name} for name in ("perceptual", "srgb", "mahalanobis")]
     results = [kmquant.quantize(small, 12, dither="none", **variant) for variant in variants]
     save("spaces.png", Image.fromarray(np.hstack([r.palette.rgba[r.indices] for r in results])))
@@ -43,7 +43,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(noisy.clip(0, 255).astype(np.uint8)).save(path := Path(folder, "six.png"))
         plot("elbow-knee.png", "elbow", path)
-    plot("elbow-photo.png", "elbow", SAMPLES / "photo.png", "--max-k", 256)
+    plot("elbow-photo.png", "elbow", SAMPLES / "photo.png", "--max-k", 256, "--log-axes")
     plot("pca.png", "pca", SAMPLES / "photo.png")
 
 

@@ -52,7 +52,9 @@ def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
         )
         for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
     ]
-    expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) * tuning.TEXTURE_OTHERS)[2:-2, 2:-2] / 27
+    expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) * tuning.TEXTURE_OTHERS)[
+        2:-2, 2:-2
+    ] / 27
     found = texture(as_packed(pixels))
     assert abs(found - expected).max() < 1.001
     assert (sample_texture(as_packed(pixels)[None], found.size)[1] == found.ravel()).all()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pictures import WORDS, blurred_error, decoded, icon, noise, page, photo, ramp
+from pictures import blurred_error, decoded, icon, noise, photo, ramp
 
 import kmquant
 from kmquant.images import read_picture

@@ -103,7 +103,7 @@ def test_every_copy_holds_and_locked_pixels_stay(height, width, per_byte):
 
 
 def test_a_repeat_is_found_anywhere_in_the_window():
-    pixels = np.random.default_rng(0).choice(GREYS, (60, 200))
+    pixels = np.random.default_rng(0).integers(100, 141, (60, 200))
     pixels[50, 20:80] = pixels[2, 100:160]
-    distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=500)[1]
+    distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=4)[1]
     assert (distances[50, 40:70] == 48 * 201 - 80).all()

@@ -11,27 +11,36 @@ from kmquant.images.frames import (
     Disposal,
     Layer,
     clear_index,
+    frames_of,
     patches,
     play,
     smallest,
+    stack,
     with_and_without_holes,
 )
-from kmquant.images.picture import Extra, Indexed, Playback
+from kmquant.images.picture import Extra, Indexed
 from kmquant.images.png import Chunk, PngReader, assemble, chunk
-from kmquant.images.reader import File
+from kmquant.images.reader import CutError, File
 from kmquant.images.scanlines import bit_depth, compress_rows
 
 DISPOSALS: tuple[Disposal, ...] = ("keep", "erase", "undo")
+UNCOUNTED = 2**32 - 1  # what ffmpeg gives as the number of frames when it writes to a pipe
 
 
 class ApngReader(PngReader):
     def __init__(self, file: File) -> None:
         super().__init__(file)
-        self.frames, self.plays = struct.unpack(">2I", self.first(b"acTL"))
+        promised, self.plays = struct.unpack(">2I", self.first(b"acTL"))
+        self.frames = sum(part.kind == b"fcTL" for part in self.chunks)
+        if self.frames < promised < UNCOUNTED:
+            raise CutError
 
     def decode(self) -> Bytes:
+        return stack(self)
+
+    def each_frame(self) -> Iterator[tuple[Bytes, float]]:
         self.describe()
-        return play(self._layers(), self.frames, self.height, self.width)
+        return play(self._layers(), self.height, self.width)
 
     def _layers(self) -> Iterator[Layer]:
         controls: list[bytes] = []
@@ -44,15 +53,16 @@ class ApngReader(PngReader):
                 streams[-1].append(part)
         if streams[0]:
             self.extras.append(Extra("a still image beside its animation", vital=True))
-        durations = []
         for control, stream in zip(controls, streams[1:], strict=True):
             fields = struct.unpack(">4x4I2H2B", control)
             width, height, left, top, ticks, per_second, disposal, blend = fields
             if left + width > self.width or top + height > self.height:
                 raise ValueError("a frame lies outside the image")
-            durations.append(1000 * ticks / (per_second or 100))
-            yield Layer(left, top, self.pixels(stream, width, height), blend, DISPOSALS[disposal])
-        self.playback = Playback(tuple(durations), self.plays)
+            pixels, duration = (
+                self.pixels(stream, width, height),
+                1000 * ticks / (per_second or 100),
+            )
+            yield Layer(left, top, pixels, blend, DISPOSALS[disposal], duration)
 
 
 def encode(indexed: Indexed, effort: int) -> bytes:
@@ -68,10 +78,10 @@ def _animation(indexed: Indexed, effort: int, palette: Bytes) -> bytes:
     sequence = count()
     frames: list[bytes] = []
     has_holes = False
-    for patch in patches(indexed, align=align):
+    for patch in patches(frames_of(indexed), align=align):
         rows, blend = smallest(patch, palette, clear_index(palette), compress, effort)
         has_holes |= blend
-        box = (*patch.indices.shape[::-1], patch.left, patch.top)
+        box = (*patch.pixels.shape[::-1], patch.left, patch.top)
         control = struct.pack(">5I2H2B", next(sequence), *box, *_seconds(patch.duration), 0, blend)
         if frames:
             pixels = chunk(b"fdAT", struct.pack(">I", next(sequence)) + rows)

@@ -1,13 +1,15 @@
 """An animation as the rectangles that change: playing them into frames, and finding them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from itertools import chain, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes
-from kmquant.images.picture import Indexed, Mask
+from kmquant.images.picture import Indexed, Mask, Playback
+from kmquant.images.reader import Reader
 
 Box = tuple[slice, slice]  # rows, columns
 Disposal = Literal["keep", "erase", "undo"]
@@ -15,6 +17,12 @@ Disposal = Literal["keep", "erase", "undo"]
 HURRIED_MS = 10  # browsers show a frame this short for 100 ms, so a sum would play otherwise
 LONGEST_MS = 65_535  # what every format can count
 LEAST_UNCHANGED = 0.05  # with a smaller share, holes only break up the runs
+UNDO_SHARE = 0.6  # of the pixels that the next frame would otherwise draw
+
+
+class Frame(NamedTuple):
+    pixels: NDArray[Any]  # height × width, of packed colours or of indices
+    duration: float  # milliseconds
 
 
 class Layer(NamedTuple):
@@ -23,37 +31,48 @@ class Layer(NamedTuple):
     pixels: Bytes  # height × width × RGBA
     blend: bool  # drawn over the canvas, not in place of it
     disposal: Disposal  # what happens to its rectangle before the next frame
+    duration: float
 
 
-def play(layers: Iterable[Layer], frames: int, height: int, width: int) -> Bytes:
+def play(layers: Iterable[Layer], height: int, width: int) -> Iterator[tuple[Bytes, float]]:
+    """A new array for each frame as it is shown, and its duration."""
     from PIL import Image
 
-    played = np.empty((frames, height, width, 4), np.uint8)
     canvas = np.zeros((height, width, 4), np.uint8)
-    for frame, layer in zip(played, layers, strict=True):
+    for layer in layers:
         rows, columns, _ = layer.pixels.shape
         box = np.s_[layer.top : layer.top + rows, layer.left : layer.left + columns]
         under = canvas[box]
         drawn = layer.pixels[: under.shape[0], : under.shape[1]]
         if layer.blend and under.size:
             drawn = np.asarray(Image.alpha_composite(*map(Image.fromarray, (under, drawn))))
-        frame[:] = canvas
+        frame = canvas.copy()
         frame[box] = drawn
         if layer.disposal != "undo":
             under[:] = drawn if layer.disposal == "keep" else 0
-    return played
+        yield frame, layer.duration
 
 
-@dataclass(frozen=True, eq=False)
-class Patch:
+def stack(reader: Reader) -> Bytes:
+    """All that `each_frame` gives, in one array. The reader learns its `playback`."""
+    pixels = np.empty((reader.frames, reader.height, reader.width, 4), np.uint8)
+    durations = []
+    for place, (frame, duration) in zip(pixels, reader.each_frame(), strict=True):
+        place[:] = frame
+        durations.append(duration)
+    reader.playback = Playback(tuple(durations), reader.plays)
+    return pixels
+
+
+class Patch(NamedTuple):
     """The part of a frame that must be drawn."""
 
     left: int
     top: int
-    indices: Bytes
-    under: Bytes | None  # what the canvas holds there; None if nothing may show through
+    pixels: NDArray[Any]
+    under: NDArray[Any] | None  # what the canvas holds there; None if nothing may show through
     duration: float
-    erased: bool  # the rectangle is made clear before the next frame
+    disposal: Disposal
 
 
 def clear_index(palette: Bytes) -> int | None:
@@ -76,38 +95,73 @@ def with_and_without_holes(
     return min(map(animate, rivals), key=len)
 
 
+def frames_of(indexed: Indexed) -> Iterator[Frame]:
+    assert indexed.playback is not None
+    return map(Frame, indexed.indices, indexed.playback.durations)
+
+
+def can_join(first: float, second: float) -> bool:
+    """Whether two durations play as their sum does."""
+    return min(first, second) > HURRIED_MS and first + second <= LONGEST_MS
+
+
+def distinct(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """A repeated frame is shown once, for longer. Two stay, so that an animation remains one."""
+    frames = iter(frames)
+    held, alone, repeat = next(frames), True, None
+    for frame in frames:
+        if can_join(held.duration, frame.duration) and np.array_equal(frame.pixels, held.pixels):
+            held, repeat = Frame(held.pixels, held.duration + frame.duration), frame
+        else:
+            yield held
+            held, alone = frame, False
+    if alone and repeat:
+        yield Frame(held.pixels, held.duration - repeat.duration)
+        held = repeat
+    yield held
+
+
 def patches(
-    indexed: Indexed, *, erase_to: int | None = None, align: tuple[int, int] = (1, 1)
+    frames: Iterable[Frame],
+    *,
+    erase_to: int | None = None,
+    undo: bool = False,
+    align: tuple[int, int] = (1, 1),
 ) -> Iterator[Patch]:
     """The first frame whole, then what changes, with top and left on multiples of `align`.
 
-    GIF cannot draw a clear pixel over an opaque one. Given its clear index as `erase_to`, the
-    frame before grows to cover such pixels and is erased.
+    GIF cannot draw a clear pixel over an opaque one. Given the clear value as `erase_to`, the
+    frame before grows to cover such pixels and is erased. With `undo`, a frame is taken back where
+    the next is more like what it covered.
     """
-    frames, durations = _distinct_frames(indexed)
-    canvas = None
-    for number, frame in enumerate(frames):
+    frames = distinct(frames)
+    first, canvas = next(frames), None
+    # The last frame looks to the first: some players keep the canvas when they loop.
+    for (frame, duration), following in pairwise(chain([first], frames, [first])):
         draw = np.ones(frame.shape, bool) if canvas is None else frame != canvas
-        erased = False
-        if erase_to is not None:
-            # The last frame looks to the first: some players keep the canvas when they loop.
-            vanishing = (frames[(number + 1) % len(frames)] == erase_to) & (frame != erase_to)
-            erased = bool(vanishing.any())
-            draw |= vanishing
-        box = _bounds(draw, align)
+        disposal: Disposal = "keep"
+        clear = following.pixels == erase_to if erase_to is not None else np.False_
+        if undo and canvas is not None and following is not first:
+            kept, undone = (following.pixels != ground for ground in (frame, canvas))
+            closer = np.count_nonzero(undone) < UNDO_SHARE * np.count_nonzero(kept)
+            disposal = "undo" if closer and not (clear & undone).any() else disposal
+        if disposal == "keep" and clear.any() and (vanishing := clear & (frame != erase_to)).any():
+            disposal, draw = "erase", draw | vanishing
+        box = bounds(draw, align) or np.s_[0:1, 0:1]
         under = None if canvas is None else canvas[box]
-        yield Patch(box[1].start, box[0].start, frame[box], under, durations[number], erased)
-        canvas = frame
-        if erased and erase_to is not None:
+        yield Patch(box[1].start, box[0].start, frame[box], under, duration, disposal)
+        if disposal == "erase":
             canvas = frame.copy()
             canvas[box] = erase_to
+        elif disposal == "keep":
+            canvas = frame
 
 
 def smallest(
     patch: Patch, palette: Bytes, clear: int | None, compress: Callable[[Bytes], bytes], effort: int
 ) -> tuple[bytes, bool]:
     """The patch compressed, and whether it has holes, so must be blended over the canvas."""
-    plain = compress(patch.indices)
+    plain = compress(patch.pixels)
     holed = map(compress, _with_holes(patch, palette, clear, effort))
     best = min([plain, *holed], key=len)
     return best, best is not plain
@@ -117,14 +171,14 @@ def _with_holes(patch: Patch, palette: Bytes, clear: int | None, effort: int) ->
     """Other ways to draw the patch, with unchanged pixels left clear."""
     if clear is None or patch.under is None:
         return
-    same = patch.indices == patch.under
+    same = patch.pixels == patch.under
     if np.count_nonzero(same) < LEAST_UNCHANGED * same.size:
         return
-    if (palette[:, 3].take(patch.indices[~same]) < 255).any():
+    if (palette[:, 3].take(patch.pixels[~same]) < 255).any():
         return  # blending would mix these pixels with the old ones
-    yield np.where(same, np.uint8(clear), patch.indices)
+    yield np.where(same, np.uint8(clear), patch.pixels)
     if effort >= 3:
-        yield np.where(_busy_runs(same, patch.indices), np.uint8(clear), patch.indices)
+        yield np.where(_busy_runs(same, patch.pixels), np.uint8(clear), patch.pixels)
 
 
 def _busy_runs(same: Mask, indices: Bytes) -> Mask:
@@ -137,30 +191,11 @@ def _busy_runs(same: Mask, indices: Bytes) -> Mask:
     return np.repeat(busy, np.diff(starts, append=flat.size)).reshape(same.shape)
 
 
-def _distinct_frames(indexed: Indexed) -> tuple[list[Bytes], list[float]]:
-    """Frames and durations, with a repeated frame shown once for longer."""
-    assert indexed.playback is not None
-    frames: list[Bytes] = []
-    durations: list[float] = []
-    for frame, duration in zip(indexed.indices, indexed.playback.durations, strict=True):
-        if (
-            len(frames) > 1  # two frames stay, so that an animation remains one
-            and min(duration, durations[-1]) > HURRIED_MS
-            and duration + durations[-1] <= LONGEST_MS
-            and np.array_equal(frame, frames[-1])
-        ):
-            durations[-1] += duration
-        else:
-            frames.append(frame)
-            durations.append(duration)
-    return frames, durations
-
-
-def _bounds(mask: Mask, align: tuple[int, int]) -> Box:
-    """The least box around the marked pixels; one pixel if there are none."""
+def bounds(mask: NDArray[Any], align: tuple[int, int] = (1, 1)) -> Box | None:
+    """The least box around the pixels that are not zero, if there are any."""
     rows = np.flatnonzero(mask.any(axis=1))
     if not len(rows):
-        return slice(0, 1), slice(0, 1)
+        return None
     columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
     top, left = int(rows[0] - rows[0] % align[0]), int(columns[0] - columns[0] % align[1])
     return slice(top, int(rows[-1]) + 1), slice(left, int(columns[-1]) + 1)

@@ -1,41 +1,45 @@
-"""GIF. Pillow supplies only the LZW: its own plugin loses transparency that starts after the first
+"""GIF. Pillow only expands the LZW: its own plugin loses transparency that starts after the first
 frame, and takes a file cut between frames for a whole one."""
 
 import io
 import struct
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, Packed, as_packed, as_rgba
 from kmquant.errors import OutputError
+from kmquant.images import lzw
 from kmquant.images.frames import (
     HURRIED_MS,
     Disposal,
+    Frame,
     Layer,
     Patch,
     clear_index,
+    frames_of,
     patches,
     play,
-    smallest,
-    with_and_without_holes,
+    stack,
 )
 from kmquant.images.metadata import from_comment
-from kmquant.images.picture import Extra, Indexed, Playback
-from kmquant.images.reader import File, Reader, look_up, opaque, take
+from kmquant.images.picture import Extra, Indexed, Mask
+from kmquant.images.reader import CutError, File, Reader, look_up, opaque, take
+from kmquant.kernels import lzw as kernel
 from kmquant.limits import MAX_FRAMES
 
-KEEP, ERASE = 1, 2  # disposal methods
+METHODS: dict[Disposal, int] = {"keep": 1, "erase": 2, "undo": 3}
 DISPOSALS: dict[int, Disposal] = {2: "erase", 3: "undo", 4: "undo"}  # old encoders meant 3 by 4
 LOOP_BLOCKS = (b"\xff\x0bNETSCAPE2.0\3\1", b"\xff\x0bANIMEXTS1.0\3\1")
 COMMENT, APPLICATION = b"\xfe", b"\xff"  # the labels of extensions
 XMP_BLOCK, XMP_TRAILER = b"\xff\x0bXMP DataXMP", 258
 PROFILE_BLOCK = b"\xff\x0bICCRGBG1012"
 OWN_BLOCK = b"\xff\x0bkmquant"
+ENTRIES = 256
+TABLE_TRIALS = 8  # frames from which a shared colour table is grown
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +70,19 @@ class GifReader(Reader):
         # As in browsers, the first frame may enlarge the screen and later ones are clipped.
         left, top, columns, rows = self.parts[0].box
         self.width, self.height = max(width, left + columns), max(height, top + rows)
+        if len({part.colors for part in self.parts}) == 1:
+            self.table = self.parts[0].table()
 
     def _parse(self, file: File, shared: bytes) -> Iterator[_Frame]:
         control = no_control = (0, 0, 0)
-        while (kind := take(file, 1)) != b";":
+        whole = False  # whether the last block was an image
+        while (kind := file.read(1)) != b";":
+            if not kind:
+                if not whole:
+                    raise CutError
+                self.notes += ("the GIF has no end mark, so later frames may be missing",)
+                return
+            whole = kind == b","
             if kind == b"!":
                 block = _block(file)
                 if block.startswith(b"\xf9"):
@@ -97,20 +110,22 @@ class GifReader(Reader):
         self.note_trailer(file)
 
     def decode(self) -> Bytes:
-        self.playback = Playback(tuple(part.duration for part in self.parts), self.plays)
-        if len({part.colors for part in self.parts}) == 1:
-            self.table = self.parts[0].table()
         if self.frames == 1 and self.parts[0].box == (0, 0, self.width, self.height):
             self.indices = self._indices(self.parts[0])
             return look_up(self.parts[0].table(), self.indices)[None]
-        return play(map(self._layer, self.parts), self.frames, self.height, self.width)
+        return stack(self)
+
+    def each_frame(self) -> Iterator[tuple[Bytes, float]]:
+        return play(map(self._layer, self.parts), self.height, self.width)
 
     def _layer(self, part: _Frame) -> Layer:
         left, top, _, _ = part.box
         pixels = look_up(part.table(), self._indices(part))
-        return Layer(left, top, pixels, part.clear is not None, part.disposal)
+        return Layer(left, top, pixels, part.clear is not None, part.disposal, part.duration)
 
     def _indices(self, part: _Frame) -> Bytes:
+        from PIL import Image
+
         _, _, width, height = part.box
         if not part.colors or width * height > 4 * self.width * self.height:
             raise ValueError("a frame has no colours, or dwarfs the screen")
@@ -147,68 +162,186 @@ def _block(file: File) -> bytes:
     return b"".join(pieces)
 
 
+class Block(NamedTuple):
+    """One frame as it is stored."""
+
+    box: tuple[int, int, int, int]  # left, top, width, height
+    data: bytes  # the code size, then sub-blocks
+    hole: int | None = None  # the transparent index
+    table: Packed | None = None  # its own colours, in place of the file's
+    disposal: Disposal = "keep"
+    duration: float = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + (0 if self.table is None else table_bytes(len(self.table)))
+
+
+class TooManyColorsError(OutputError):
+    """More colours change in one frame than a table holds."""
+
+
 def encode(indexed: Indexed, effort: int) -> bytes:
-    alphas = indexed.palette[:, 3]
+    alphas, table = indexed.palette[:, 3], as_packed(indexed.palette)
     if indexed.shows((alphas > 0) & (alphas < 255)):
         raise OutputError(
             "GIF cannot hold partial transparency; "
             "flatten it with --background COLOR, or use --format png"
         )
-    clear = clear_index(indexed.palette)
+    frames, height, width = indexed.indices.shape
+    if frames > 1:
+        assert indexed.playback is not None
+        colors = np.where(alphas == 0, 0, table)
+
+        def shown() -> Iterator[Frame]:
+            return (Frame(colors[indices], duration) for indices, duration in frames_of(indexed))
+
+        return encode_frames(shown, indexed.playback.plays, indexed.extras, effort, table)
+    indices, clear = indexed.indices[0], clear_index(indexed.palette)
     if clear is not None and not alphas[clear + 1 :].all():  # GIF has room for one
-        merged = np.where(alphas == 0, clear, np.arange(len(alphas))).astype(np.uint8)
-        indexed = replace(indexed, indices=merged[indexed.indices])
-    if len(indexed.indices) > 1:
-        animate = partial(_animation, indexed, clear, effort)
-        return with_and_without_holes(indexed.palette, animate, _bits)
-    control = b"" if clear is None else _control(0, 0, clear)
-    image = _descriptor(0, 0, indexed.indices[0]) + _lzw(indexed.indices[0])
-    return _file(indexed, indexed.palette, clear, [control, image])
+        indices = np.where(alphas == 0, clear, np.arange(len(alphas))).astype(np.uint8)[indices]
+    block = Block(
+        (0, 0, width, height), indexed.lzw or lzw.compress([(indices,) * 2], effort), clear
+    )
+    return assemble([block], table, 1, indexed.extras)
 
 
-def _animation(indexed: Indexed, clear: int | None, effort: int, palette: Bytes) -> bytes:
-    assert indexed.playback is not None
+def encode_frames(
+    frames: Callable[[], Iterable[Frame]],
+    plays: int,
+    extras: Iterable[Extra],
+    effort: int,
+    table: Packed | None = None,
+) -> bytes:
+    """An animation that shows exactly these packed colours. `frames` is called more than once.
+
+    Unless one `table` is given, a frame gets its own where that is smaller or needed.
+    """
+
+    def parts() -> Iterator[Patch]:
+        return patches(frames(), erase_to=0, undo=True)
+
+    needs = [_colors_drawn(patch) for patch in parts()]
+    own_tables, table = table is None, _shared_table(needs) if table is None else table
+    rivals = [table]
+    if table_bytes(len(table)) == 3 * len(table) < 3 * ENTRIES:
+        if len(table) in (np.count_nonzero(np.isin(table, colors)) for colors in needs[1:]):
+            rivals.append(np.pad(table, (0, 1)))  # room for a hole, at the price of longer codes
+
+    def blocks(shared: Packed) -> Iterator[Block]:
+        for patch, colors in zip(parts(), needs, strict=True):
+            tables = [shared] * bool(np.isin(colors[colors > 0], shared).all())
+            yield _exact_block(patch, colors, shared, tables + [colors] * own_tables, effort)
+
+    return min((assemble(blocks(rival), rival, plays, extras) for rival in rivals), key=len)
+
+
+def _colors_drawn(patch: Patch) -> Packed:
+    """With 0 for clear, which a frame that is to be erased has too, or readers would not clear it."""
+    pixels = patch.pixels.ravel()
+    drawn = pixels if patch.under is None else pixels[pixels != patch.under.ravel()]
+    colors = np.unique(np.append(drawn, np.zeros(int(patch.disposal == "erase"), np.uint32)))
+    if len(colors) > ENTRIES:
+        raise TooManyColorsError(f"a frame changes to over {ENTRIES} colours")
+    return colors
+
+
+def _shared_table(needs: list[Packed]) -> Packed:
+    """A table that spares many frames their own. Those of few colours find them first in it."""
+    sets = [frozenset(colors.tolist()) for colors in needs]
+    best: list[frozenset[int]] = []
+    for start in range(0, len(sets), -(-len(sets) // TABLE_TRIALS)):
+        held, served = frozenset[int](), []
+        for colors in sets[start:] + sets[:start]:
+            if len(wider := held | colors) <= ENTRIES:
+                held = wider
+                served.append(colors)
+        best = max(best, served, key=lambda group: sum(map(len, group)))
+    ordered = dict.fromkeys(color for colors in sorted(best, key=len) for color in sorted(colors))
+    return np.array(list(ordered), np.uint32)
+
+
+def _exact_block(
+    patch: Patch, colors: Packed, shared: Packed, tables: list[Packed], effort: int
+) -> Block:
+    """The smallest way to store a patch, which draws these `colors`, with one of the tables."""
+    rows, columns = patch.pixels.shape
+    free = patch.pixels == (0 if patch.under is None else patch.under)  # a hole would do here
     blocks = []
-    if (plays := indexed.playback.plays) != 1:  # the file counts repeats, not plays
-        repeats = min(max(plays - 1, 0), 0xFFFF)
-        blocks.append(b"!\xff\x0bNETSCAPE2.0" + struct.pack("<2BHx", 3, 1, repeats))
-    for patch, ticks in _timed(patches(indexed, erase_to=clear)):
-        hole = _free_index(patch, len(palette)) if clear is None else clear
-        data, holes = smallest(patch, palette, hole, _lzw, effort)
-        control = _control(ERASE if patch.erased else KEEP, ticks, hole if holes else clear)
-        blocks += [control, _descriptor(patch.left, patch.top, patch.indices), data]
-    return _file(indexed, palette, clear, blocks)
+    for table in tables:
+        own = table is not shared
+        if own and blocks and blocks[0].data[0] <= lzw.code_bits(len(colors)):
+            continue  # a table of its own would not even shorten the codes
+        room = min(len(table) + 1, ENTRIES) if own else table_bytes(len(table)) // 3
+        entries = np.pad(np.where(table >> 24, table, 0), (0, room - len(table)))
+        indices, known = indices_in(entries, patch.pixels)
+        needed = np.isin(np.arange(room), indices_in(entries, colors[colors > 0])[0])
+        # A clear entry stays the hole, so that the index means the same in every frame.
+        clear = 0 in colors[:1] and 0 in entries
+        hole = int(entries.argmin() if clear else needed.argmin())
+        top = int(np.flatnonzero(needed).max(initial=0))
+        ways: list[tuple[int | None, list[tuple[Bytes, Bytes]]]] = []
+        if not needed[hole] and (clear or free.any()):
+            holed = np.where(free, np.uint8(hole), indices)
+            usable = known & (indices < 1 << lzw.code_bits(max(top, hole) + 1))
+            filled = np.where(usable, indices, holed)
+            ways.append((hole, [(filled, holed), (filled, filled), (holed, holed)]))
+        if known.all() and patch.pixels.all() and not clear:
+            ways.append((None, [(indices, indices)]))
+        for index, choices in ways:
+            size = len(table) if index is None else max(len(table), index + 1)
+            box, data = (patch.left, patch.top, columns, rows), lzw.compress(choices, effort)
+            listed = entries[:size] if own else None
+            blocks.append(Block(box, data, index, listed, patch.disposal, patch.duration))
+    if not blocks:
+        raise TooManyColorsError(f"a frame needs over {ENTRIES} colours")
+    return min(blocks, key=lambda block: block.size)
 
 
-def _free_index(patch: Patch, colors: int) -> int | None:
-    """The least index that no changed pixel uses: each frame may name its own clear one."""
-    if patch.under is None:
-        return None
-    uses = np.bincount(patch.indices[patch.indices != patch.under], minlength=colors)
-    return None if uses.all() else int(uses.argmin())
+def indices_in(table: Packed, pixels: Packed) -> tuple[Bytes, Mask]:
+    """Each pixel's first index in the table, and whether it has one."""
+    indices = np.empty(pixels.shape, np.uint8)
+    kernel.look_up(table, pixels.ravel(), indices.ravel())
+    return indices, table[indices] == pixels
 
 
-def _timed(frames: Iterable[Patch]) -> Iterator[tuple[Patch, int]]:
-    """Durations in hundredths of a second, with the rounding carried so that the total holds."""
-    owed = 0.0
-    for patch in frames:
-        owed += patch.duration / 10
+def assemble(blocks: Iterable[Block], table: Packed, plays: int, extras: Iterable[Extra]) -> bytes:
+    """The file, whose size is that of the first block."""
+    file = io.BytesIO()
+    owed = 0.0  # hundredths of a second: the rounding is carried, so that the total holds
+    for block in blocks:
+        if not file.tell():
+            flags = 0x70 | _table_flags(table)
+            screen = struct.pack("<2H2Bx", *block.box[2:], flags, block.hole or 0)
+            file.write(b"GIF89a" + screen + _table(table))
+            if plays != 1:  # the file counts repeats, not plays
+                repeats = min(max(plays - 1, 0), 0xFFFF)
+                file.write(b"!" + LOOP_BLOCKS[0] + struct.pack("<Hx", repeats))
+        owed += block.duration / 10
         # Browsers stretch 0 and 1 to 10, so only a frame that was as hurried may get them.
-        ticks = min(max(round(owed), 2 if patch.duration > HURRIED_MS else 0), 0xFFFF)
+        ticks = min(max(round(owed), 2 if block.duration > HURRIED_MS else 0), 0xFFFF)
         owed = max(owed - ticks, -1)
-        yield patch, ticks
+        if ticks or block.hole is not None or block.disposal != "keep":
+            flags = METHODS[block.disposal] << 2 | (block.hole is not None)
+            file.write(b"!\xf9\4" + struct.pack("<BHBx", flags, ticks, block.hole or 0))
+        file.write(b"," + struct.pack("<4HB", *block.box, _table_flags(block.table)))
+        file.write(_table(block.table) + block.data)
+    file.write(b"".join(map(_extension, extras)) + b";")
+    return file.getvalue()
 
 
-def _bits(colors: int) -> int:
-    return max(1, (colors - 1).bit_length())
+def table_bytes(colors: int) -> int:
+    return 3 << max(1, (colors - 1).bit_length())
 
 
-def _file(indexed: Indexed, palette: Bytes, background: int | None, blocks: list[bytes]) -> bytes:
-    _, height, width = indexed.indices.shape
-    bits = _bits(len(palette))
-    screen = struct.pack("<2H2Bx", width, height, 0xF0 | bits - 1, background or 0)
-    table = palette[:, :3].tobytes().ljust(3 << bits, b"\0")
-    return b"".join([b"GIF89a", screen, table, *blocks, *map(_extension, indexed.extras), b";"])
+def _table(table: Packed | None) -> bytes:
+    if table is None:
+        return b""
+    return as_rgba(table)[:, :3].tobytes().ljust(table_bytes(len(table)), b"\0")
+
+
+def _table_flags(table: Packed | None) -> int:
+    return 0 if table is None else 0x80 | max((len(table) - 1).bit_length() - 1, 0)
 
 
 def _extension(extra: Extra) -> bytes:
@@ -217,17 +350,3 @@ def _extension(extra: Extra) -> bytes:
     text = extra.data if extra.kind == "Comment" else f"{extra.kind}: ".encode() + extra.data
     pieces = [text[start : start + 255] for start in range(0, len(text), 255)]
     return b"!" + COMMENT + b"".join(bytes([len(piece)]) + piece for piece in pieces) + b"\0"
-
-
-def _control(disposal: int, ticks: int, clear: int | None) -> bytes:
-    flags = disposal << 2 | (clear is not None)
-    return b"!\xf9\4" + struct.pack("<BHBx", flags, ticks, clear or 0)
-
-
-def _descriptor(left: int, top: int, indices: Bytes) -> bytes:
-    return b"," + struct.pack("<4Hx", left, top, *indices.shape[::-1])
-
-
-def _lzw(indices: Bytes) -> bytes:
-    bits = max(2, int(indices.max()).bit_length())
-    return bytes([bits]) + Image.fromarray(indices).tobytes("gif", "L", bits) + b"\0"

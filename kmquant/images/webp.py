@@ -8,7 +8,7 @@ from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
 from kmquant.arrays import Bytes
-from kmquant.images.frames import clear_index, patches, smallest, with_clear_entry
+from kmquant.images.frames import clear_index, frames_of, patches, smallest, with_clear_entry
 from kmquant.images.metadata import credits_as_xmp, from_exif
 from kmquant.images.picture import Extra, Indexed
 from kmquant.images.pillow import FrameReader
@@ -64,23 +64,25 @@ def encode(indexed: Indexed, effort: int) -> bytes:
     palette = with_clear_entry(indexed.palette)
     compress = partial(_bitstream, palette, effort)
     if len(indexed.indices) == 1:
-        return _file(indexed, [compress(indexed.indices[0])])
+        return _file(indexed, [compress(indexed.indices[0], exact=True)])
     assert indexed.playback is not None
     chunks = [_chunk(b"ANIM", struct.pack("<4xH", min(indexed.playback.plays, 0xFFFF)))]
     elapsed = 0.0
     # Replacing pixels would do, but ImageMagick 6 blends every frame; erasing suits all readers.
-    for patch in patches(indexed, erase_to=clear_index(indexed.palette), align=(2, 2)):
+    clear, holes = clear_index(indexed.palette), False
+    for patch in patches(frames_of(indexed), erase_to=clear, align=(2, 2)):
         data, blend = smallest(patch, palette, clear_index(palette), compress, min(effort, 2))
         duration = min(round(elapsed + patch.duration) - round(elapsed), 0xFFFFFF)
         elapsed += patch.duration
-        rows, columns = patch.indices.shape
+        rows, columns = patch.pixels.shape
         fields = _triples(patch.left // 2, patch.top // 2, columns - 1, rows - 1, duration)
-        method = REPLACE * (not blend) | ERASE * patch.erased
+        method = REPLACE * (not blend) | ERASE * (patch.disposal == "erase")
         chunks.append(_chunk(b"ANMF", fields + bytes([method]) + data))
-    return _file(indexed, chunks)
+        holes |= blend
+    return _file(indexed, chunks, holes)
 
 
-def _file(indexed: Indexed, body: list[bytes]) -> bytes:
+def _file(indexed: Indexed, body: list[bytes], holes: bool = False) -> bytes:
     frames, height, width = indexed.indices.shape
     carried = [
         extra.block or _chunk(b"EXIF" if extra.kind == "exif" else b"XMP ", extra.data)
@@ -91,20 +93,22 @@ def _file(indexed: Indexed, body: list[bytes]) -> bytes:
     profiles = sum(block.startswith(b"ICCP") for block in carried)
     chunks = [*carried[:profiles], *body, *carried[profiles:]]
     if frames > 1 or carried:
-        flags = ANIMATED * (frames > 1) | HAS_ALPHA * indexed.shows(indexed.palette[:, 3] < 255)
+        alpha = holes or indexed.shows(indexed.palette[:, 3] < 255)
+        flags = ANIMATED * (frames > 1) | HAS_ALPHA * alpha
         flags |= sum({FLAGS.get(block[:4], 0) for block in carried})
         header = struct.pack("<I", flags) + _triples(width - 1, height - 1)
         chunks.insert(0, _chunk(b"VP8X", header))
     return _chunk(b"RIFF", b"".join([b"WEBP", *chunks]))
 
 
-def _bitstream(palette: Bytes, effort: int, indices: Bytes) -> bytes:
-    """A VP8L chunk."""
+def _bitstream(palette: Bytes, effort: int, indices: Bytes, exact: bool = False) -> bytes:
+    """A VP8L chunk. If `exact`, clear pixels keep the colour that they hide."""
     method, quality = SETTINGS[effort]
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes(), "RGBA")
     file = io.BytesIO()
-    image.convert("RGBA").save(file, "WEBP", lossless=True, method=method, quality=quality)
+    settings = {"method": method, "quality": quality, "exact": exact}
+    image.convert("RGBA").save(file, "WEBP", lossless=True, **settings)
     return file.getvalue()[RIFF_HEADER:]
 
 

@@ -67,7 +67,7 @@ def test_apng_blends_undoes_and_erases():
 
 
 def test_an_apng_short_of_frames_is_refused():
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="cut short"):
         read_picture(apng((0, [RED, RED], 0, 0), (0, [BLUE], 0, 0), count=3))
 
 
@@ -90,9 +90,13 @@ def test_gif_transparency_may_start_late():
     assert pixels[:, 0].tolist() == [[RED, RED], [BLUE, CLEAR], [RED, RED], [BLUE, RED]]
 
 
-def test_a_gif_cut_between_frames_is_refused():
-    with pytest.raises(InputError, match="cut short"):
-        read_picture(GIF_HEAD + gif_frame([0, 1]) + gif_frame([1, 0]))
+def test_a_gif_with_no_trailer_is_read_unless_a_frame_is_cut():
+    data = GIF_HEAD + gif_frame([0, 1]) + gif_frame([1, 0])
+    picture = read_picture(data)
+    assert len(picture.pixels) == 2 and "no end mark" in picture.notes[0]
+    for cut in (data[:-1], data + gif_frame([0, 1])[:8]):
+        with pytest.raises(InputError, match="cut short"):
+            read_picture(cut)
 
 
 def test_gif_interlaced():

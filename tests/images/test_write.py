@@ -191,7 +191,7 @@ def test_repeats_are_merged_and_the_total_time_holds(format):
     playback = read_picture(
         encode(Indexed(indices, palette(4), Playback((50 / 3,) * 60, 0)), format)
     ).playback
-    assert len(playback.durations) == 31
+    assert len(playback.durations) == 30
     assert sum(playback.durations) == pytest.approx(1000, abs=10)
     assert min(playback.durations) > 10
 

@@ -1,0 +1,116 @@
+"""What each frame has to draw, and how much that is worth.
+
+A pixel that will stay is aimed at its mean over that time, which removes noise, and its error
+counts for more. A pixel that is still close to what it was last aimed at is left alone. None of
+this depends on what is in fact drawn, so it runs ahead of the drawing.
+"""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmquant.animation import tuning
+from kmquant.animation.streams import ahead, windows
+from kmquant.arrays import Bytes, Packed
+from kmquant.images.frames import Box, Frame, bounds
+from kmquant.kernels import motion
+from kmquant.quantization.error_model import texture
+from kmquant.quantization.phrases import VISIBILITY
+
+OPAQUE = 255 << 24
+CHANGE_UNIT, NEIGHBORS = 10, 5  # the kernels' changes are this many times a level's, and are summed
+
+
+class Area(NamedTuple):
+    """A box of a frame, and arrays of its size."""
+
+    box: Box
+    targets: Packed
+    textures: Bytes
+    scales: NDArray[np.float32]  # the root of how many frames a pixel will stay
+    changes: Bytes  # in least changes, and 0 where it is to be left alone
+
+    def within(self, box: Box) -> "Area":
+        """The part in a box whose corner is counted from this one's."""
+        rows, columns = (
+            slice(outer.start + inner.start, outer.start + inner.stop)
+            for outer, inner in zip(self.box, box, strict=True)
+        )
+        return Area((rows, columns), *(np.ascontiguousarray(array[box]) for array in self[1:]))
+
+
+class Change(NamedTuple):
+    frame: Frame
+    area: Area | None  # None if nothing is to be drawn
+    erased: bool = False  # the box is cleared before the next frame
+
+
+def find_changes(
+    frames: Iterable[Frame], least: float, pool: Executor, depth: int, *, erase: bool
+) -> Iterator[Change]:
+    """`least` is the change that is worth drawing; with 0, any is, and targets are not averaged.
+
+    With `erase`, pixels turn clear as in GIF: by clearing the box of the frame before.
+    """
+    frames = iter(frames)
+    first = next(frames)
+    size = max(min(tuning.WINDOW, tuning.WINDOW_PIXELS // first.pixels.size), tuning.LEAST_WINDOW)
+
+    def tasks() -> Iterator[partial[tuple[Frame, Packed, Area | None]]]:
+        previous = None
+        for window in windows(chain([first], frames), size):
+            # The last frame looks to the first: some players keep the canvas when they loop.
+            following = (*window, first)[1].pixels
+            yield partial(_look_ahead, previous, window, following, len(window) == size, least)
+            previous = window[0].pixels
+
+    weights = (VISIBILITY / (CHANGE_UNIT * max(least, 1e-4))).astype(np.float32)
+    aimed, start = np.zeros_like(first.pixels), True
+    for frame, following, area in ahead(pool, tasks(), depth):
+        erased = False
+        if area:
+            motion.compare(area.targets, aimed[area.box], *area[2:4], weights, area.changes)
+            drawn = area.changes
+            if erase and not following.all():
+                vanishing = (following[area.box] == 0) & (area.targets != 0)
+                erased, drawn = bool(vanishing.any()), drawn | vanishing
+            if not start:
+                area = area.within(box) if (box := bounds(drawn)) else None
+        if area and erased:
+            aimed[area.box] = 0
+        yield Change(frame, area, erased)
+        start = False
+
+
+def _look_ahead(
+    previous: Packed | None, window: tuple[Frame, ...], following: Packed, more: bool, least: float
+) -> tuple[Frame, Packed, Area | None]:
+    frame = window[0]
+    height, width = frame.pixels.shape
+    box: Box | None = np.s_[0:height, 0:width]
+    # Where there is transparency, erasing may take away pixels that have not changed.
+    if previous is not None and min(it.min() for it in (frame.pixels, following)) >= OPAQUE:
+        box = bounds(frame.pixels != previous)
+    if box is None:
+        return frame, following, None
+    pixels = np.ascontiguousarray(frame.pixels[box])
+    textures, targets = texture(pixels), np.empty_like(pixels)
+    scales = np.empty(pixels.shape, np.float32)
+    lengths = np.array([later.duration for later in window]) / tuning.GLANCE_MS
+    motion.look_ahead(
+        [later.pixels[box] for later in window],
+        lengths.clip(1, tuning.LONGEST).astype(np.float32),
+        textures,
+        (VISIBILITY / (CHANGE_UNIT * NEIGHBORS * tuning.NOISE)).astype(np.float32),
+        tuning.DRIFT * CHANGE_UNIT * NEIGHBORS / 9**2,
+        tuning.TAIL * more,
+        targets,
+        scales,
+    )
+    targets = targets if least else pixels.copy()
+    return frame, following, Area(box, targets, textures, scales, np.empty_like(textures))

@@ -1,0 +1,149 @@
+"""Video, through PyAV."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kmquant.errors import InputError
+from kmquant.images import Picture
+from kmquant.images.colors import Codes, conversion
+from kmquant.images.reader import CutError
+from kmquant.images.resizing import resize
+from kmquant.options import Options
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+    from av.container import InputContainer
+    from av.video.stream import VideoStream
+
+# Codes of ITU-T H.273.
+UNSPECIFIED, BT709, BT601, SRGB_TRANSFER = 2, 1, 6, 13
+HDR_TRANSFERS = (16, 18)  # PQ and HLG
+WIDE_PRIMARIES = (9, 11, 12)  # BT.2020 and the two P3s
+
+HD_WIDTH, SD_HEIGHT = 1280, 576  # players take a larger video that does not say for BT.709
+SEEK_SECONDS = 5  # to a nearer start, it is as quick to decode
+CUT_SECONDS = 0.25  # a file that ends this long before it says is cut short
+USUAL_RATE = 25
+
+
+class Video:
+    """One reading of a file, whose `seconds` and `rate` may not be known."""
+
+    def __init__(self, file: Any, options: Options) -> None:
+        try:
+            import av
+        except ImportError as error:
+            raise InputError(
+                "it is no image, and reading video needs PyAV; run `pip install av`"
+            ) from error
+        self._options = options
+        with _explained("it is no video that can be read, or is cut short"):
+            # A playlist could otherwise open other files and addresses.
+            self._container: InputContainer = av.open(file, "r", options={"protocol_whitelist": ""})
+        cover = av.stream.Disposition.attached_pic
+        streams = [it for it in self._container.streams.video if not it.disposition & cover]
+        if not streams or self._container.format.name == "tty":  # FFmpeg plays text files too
+            self._container.close()
+            raise InputError("it has no video stream; give a video, an animation or frames")
+        self._stream: VideoStream = streams[0]
+        self.rate = float(self._stream.average_rate or self._stream.guessed_rate or USUAL_RATE)
+        self._aspect = self._stream.sample_aspect_ratio or 1
+        self.seconds = (self._container.duration or 0) / av.time_base
+
+    def frames(self, start: float) -> Iterator[tuple[Callable[[], Picture], float, float]]:
+        """From `start` or before: what converts each frame, and its first and last second."""
+        with self._container, _explained("the video is damaged or cut short"):
+            held, since = None, 0.0
+            for frame, time in self._decoded(start):
+                if held is not None:
+                    yield partial(self._picture, held), since, max(time, since)
+                held, since = frame, max(time, since)
+            if held is None:
+                raise CutError
+            length = float(held.duration * (held.time_base or 0)) or 1 / self.rate
+            yield partial(self._picture, held), since, since + length
+
+    def _decoded(self, start: float) -> Iterator[tuple[VideoFrame, float]]:
+        """Frames and their seconds from the first."""
+        stream, origin, time = self._stream, None, -1 / self.rate
+        packets, end = 0, 0.0
+        for packet in self._container.demux():
+            if packet.pts is not None:
+                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+            if packet.stream is not stream:
+                continue
+            if packet.is_corrupt:
+                raise CutError
+            packets += packet.size > 0
+            for frame in stream.decode(packet):
+                self._check(frame)
+                time = time + 1 / self.rate if frame.time is None else frame.time
+                if origin is None:
+                    origin = time
+                    if start > SEEK_SECONDS and self.seconds and self._container.size > 0:
+                        self._container.seek(int((origin + start - 1) * 1e6))
+                        break
+                yield frame, time - origin
+        if (
+            0 < end < self.seconds - CUT_SECONDS - 2 / self.rate
+            and not 0 < stream.frames <= packets
+        ):
+            raise CutError
+
+    def _check(self, frame: VideoFrame) -> None:
+        if frame.color_trc in HDR_TRANSFERS:
+            raise InputError(
+                "it is HDR video; export it as SDR, or tone-map it with ffmpeg's tonemap filter"
+            )
+        if frame.width * frame.height > self._options.max_pixels:
+            raise InputError(
+                f"{frame.width}×{frame.height} is over the limit of {self._options.max_pixels:,} "
+                "pixels; raise it with --max-pixels"
+            )
+
+    def _picture(self, frame: VideoFrame) -> Picture:
+        """Upright sRGB with square pixels."""
+        from av.video.reformatter import Interpolation as Flag
+
+        matrix = frame.colorspace
+        if matrix == UNSPECIFIED:
+            matrix = BT709 if frame.width >= HD_WIDTH or frame.height > SD_HEIGHT else BT601
+        with _explained("the video's colours are of a rare kind"):
+            pixels = frame.to_ndarray(
+                format="rgba",
+                src_colorspace=matrix,
+                src_color_range=frame.color_range,
+                interpolation=Flag.BICUBIC
+                | Flag.ACCURATE_RND
+                | Flag.BITEXACT
+                | Flag.FULL_CHR_H_INT,
+                threads=1,
+            )
+        turns = round(frame.rotation / 90) % 4
+        words = np.ascontiguousarray(np.rot90(pixels.view("<u4")[..., 0], turns))
+        words[words < 1 << 24] = 0
+        pixels = words.view(np.uint8).reshape(1, *words.shape, 4)
+        if frame.color_primaries in WIDE_PRIMARIES:
+            to_srgb = conversion(Codes(frame.color_primaries, SRGB_TRANSFER), "RGB")[0]
+            assert to_srgb is not None
+            to_srgb(pixels)
+        if (width := round(frame.width * self._aspect)) != frame.width:
+            size = (frame.height, width) if turns % 2 else (width, frame.height)
+            pixels = resize(pixels, Options(jobs=1), size)
+        return Picture(pixels)
+
+
+@contextmanager
+def _explained(cause: str) -> Iterator[None]:
+    from av import FFmpegError
+
+    try:
+        yield
+    except FFmpegError as error:
+        raise InputError(f"{cause}; export it again") from error

@@ -25,6 +25,7 @@ NINE_PATCH_MARKS = np.array([(0, 0, 0, 255), (255, 0, 0, 255), (255, 255, 255, 2
 # take a quarter of the palette, and the original is kept if that leaves them further than FAR.
 CLOSE, FAR = 5, 16
 HIDDEN_SHARE = 4
+FEW = 16  # so few stay exact
 
 
 class KeepOriginal(KmquantError):
@@ -155,6 +156,8 @@ def _with_hidden_edge(
 
     # The palette's own clear entry may be close enough.
     shown, count = np.array(picture.hidden or (0, 0, 0), np.uint8), 0
+    if error(shown) > CLOSE and len(colors) <= min(most, FEW):
+        shown, count = colors.astype(np.uint8), len(colors)
     while error(shown) > CLOSE and count < most:
         count = min(max(2 * count, 2), most)
         fit = kmeans(colors, count, weights=counts, effort=1)

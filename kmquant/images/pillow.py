@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from kmquant.arrays import Bytes
+from kmquant.arrays import Bytes, as_packed
 from kmquant.formats import sniff_format
 from kmquant.images import colors, metadata
 from kmquant.images.picture import Extra, Playback
@@ -93,6 +93,9 @@ class PillowReader(Reader):
             strip = self.image.crop((0, rows.start, width, rows.stop))
             if strip.mode in DEEP_MODES:
                 frame[rows] = self._narrow(np.asarray(strip))
+            elif strip.mode == "RGB" and "transparency" not in strip.info:  # spares a copy
+                words = np.frombuffer(strip.tobytes("raw", "RGBX"), "<u4").reshape(-1, width)
+                np.bitwise_or(words, np.uint32(0xFF000000), out=as_packed(frame[rows]))
             else:
                 strip = strip.convert(DETOURS[strip.mode]) if strip.mode in DETOURS else strip
                 frame[rows] = strip if strip.mode in ("RGBA", "CMYK") else strip.convert("RGBA")

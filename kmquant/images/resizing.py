@@ -20,7 +20,7 @@ LOBES = 3  # of the Lanczos window
 BAND_PIXELS = 1 << 19  # less is not worth a thread
 # JPEG's own shrinking averages stored values, not light, which darkens fine, contrasty detail.
 # So it is used only on photos whose lens has blurred that detail, and leaves the last step to us.
-DRAFT_PIXELS, DRAFT_MARGIN = 2_500_000, 2
+DRAFT_PIXELS, DRAFT_MARGIN = 1_900_000, 2
 
 
 def target_size(width: int, height: int, options: Options) -> Size:

@@ -28,13 +28,15 @@ class BmpReader(PillowReader):
             self.file.seek(FILE_HEADER + offset)
             info["icc_profile"] = take(self.file, length)
         bits = self.header[10 if size == OS2_HEADER else 14]
-        if bits != {"1": 1, "L": 8}.get(self.image.mode, bits):
+        misread = bits != {"1": 1, "L": 8}.get(self.image.mode, bits)
+        needs_table = self.as_stored and self.image.mode in ("1", "L")
+        if misread or (needs_table and self.image.tile[0][0] == "raw"):
             self.image = self._with_grey_palette(bits)
             self.image.info = info
         super().load()
 
     def _with_grey_palette(self, bits: int) -> Image.Image:
-        """Pillow takes such a file for plain grey, and then unpacks it at the wrong depth."""
+        """Pillow takes such a file for plain grey, and may unpack it at the wrong depth."""
         ((codec, _, offset, (_, stride, direction, *_)),) = self.image.tile
         if codec != "raw":
             raise unsupported("a run-length BMP of few greys")

@@ -7,15 +7,17 @@ container changes. A PNG has no offsets, but checksums and compressed text: its 
 import io
 import re
 import struct
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 
 from kmquant.errors import InputError
 from kmquant.formats import sniff_format
 from kmquant.images import png
-from kmquant.images.metadata import iptc_datasets
+from kmquant.images.metadata import EXIF_PREFIX, iptc_datasets
 from kmquant.images.picture import Extra
-from kmquant.images.read import read_extras
+from kmquant.images.read import read_extras, read_picture
 
 GPS_DIRECTORY = 0x8825
 TYPE_BYTES = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), start=1))
@@ -34,15 +36,30 @@ EXIF_STARTS = (b"II*\0\x08\0\0\0", b"MM\0*\0\0\0\x08")
 
 
 def without_location(data: bytes) -> bytes:
-    """The file with no location; the same object if it had none, or is no image."""
+    """The file with no location; the same object if it had none, or is no image.
+
+    The caller has checked the image against its limit of pixels.
+    """
     format = sniff_format(data)
     if format is None:
         return data
     cleaned = b"".join(_png_parts(data)) if format == "png" else _container(data, read_extras(data))
-    changed = cleaned != data
-    if any(_cleaned(extra) != extra.data for extra in read_extras(cleaned if changed else data)):
+    if cleaned == data:
+        cleaned = data
+    elif format != "png" and _pixels(cleaned) != _pixels(data):  # a damaged offset led astray
         raise _stuck()
-    return cleaned if changed else data
+    if any(_cleaned(extra) != extra.data for extra in read_extras(cleaned)):
+        raise _stuck()
+    return cleaned
+
+
+def _pixels(data: bytes) -> int | str:
+    """A checksum of the picture, or why there is none."""
+    try:
+        picture = read_picture(data, max_pixels=sys.maxsize, draft_pixels=1, as_stored=True)
+    except InputError as error:
+        return str(error)
+    return zlib.crc32(picture.pixels)
 
 
 def _stuck() -> InputError:
@@ -57,10 +74,11 @@ def _container(data: bytes, extras: list[Extra]) -> bytes:
     for extra in extras:
         if (cleaned := _cleaned(extra)) != extra.data:
             file = file.replace(extra.data, cleaned)
-    for start in {0, *(at for mark in EXIF_STARTS for at in _find_all(data, mark))}:
-        _clean_exif(memoryview(file)[start:])
-    for start in _find_all(data, b"Exif\0\0"):
-        _clean_exif(memoryview(file)[start + 6 :])
+    prefixed = (at + len(EXIF_PREFIX) for at in _find_all(data, EXIF_PREFIX))
+    for start in {0, *prefixed, *(at for mark in EXIF_STARTS for at in _find_all(data, mark))}:
+        segment = data[max(start - 10, 0) : start]  # a JPEG's marker and length bound the block
+        end = start - 8 + int.from_bytes(segment[2:4]) if segment[:2] == b"\xff\xe1" else None
+        _clean_exif(memoryview(file)[start:end])
     for start in _find_all(data, b"8BIM\4\4"):
         block = slice(start, start + (1 << 20))
         file[block] = _clean_iptc(bytes(file[block]))
@@ -105,7 +123,7 @@ def _png_chunk(kind: bytes, data: bytes) -> bytes | None:
     keyword = data.partition(b"\0")[0]
     if not keyword.startswith(png.RAW_PROFILE.encode()):
         return png.chunk_for(extra._replace(data=cleaned))
-    raw = b"Exif\0\0" * (extra.kind == "exif") + cleaned
+    raw = EXIF_PREFIX * (extra.kind == "exif") + cleaned
     text = f"\n{keyword.split()[-1].decode()}\n{len(raw):8}\n{raw.hex(chr(10), -36)}\n"
     return png.chunk(b"tEXt", keyword + b"\0" + text.encode())
 

@@ -338,11 +338,11 @@ class ArrayReader(Reader):
     def __init__(self, array: NDArray[Any]) -> None:
         super().__init__()
         self.array = array[..., None] if array.ndim == 2 else array
-        usable = array.dtype == np.uint8 or array.dtype.kind == "f"
+        usable = array.dtype == np.uint8 or array.dtype.kind in "if"  # uint16 may mean either scale
         if not usable or self.array.shape[2:] not in ((1,), (3,), (4,)):
             raise InputError(
-                f"cannot take a {array.dtype} array of shape {array.shape} as an image; pass "
-                "uint8 or floats from 0 to 1, height × width, with a last axis of 3 or 4 for RGB(A)"
+                f"cannot take an array of {array.dtype} and shape {array.shape} as an image; "
+                "pass uint8 of height × width, with a last axis of 3 for RGB or 4 for RGBA"
             )
         if np.any(getattr(array, "mask", False)):
             raise InputError("the array has masked values; fill them, or give it an alpha channel")
@@ -357,11 +357,11 @@ class ArrayReader(Reader):
             pixels[0, rows] = levels if levels.shape[2] == 4 else opaque(levels)
         return pixels
 
-    def _levels(self, floats: NDArray[Any]) -> Bytes:
-        scaled = floats * np.float32(255)
+    def _levels(self, values: NDArray[Any]) -> Bytes:
+        scaled = values * np.float32(255 if values.dtype.kind == "f" else 1)
         if not (scaled.min() > -0.5 and scaled.max() < 255.5):
             raise InputError(
-                "a float array must lie from 0 to 1, with no NaN; divide it by 255, or clip it"
+                "an array must hold floats from 0 to 1, or integers from 0 to 255; scale or clip it"
             )
         levels = np.rint(scaled)
         if np.abs(levels - scaled).max() > 0.01:

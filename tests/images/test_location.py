@@ -92,6 +92,25 @@ def test_other_files_are_untouched():
     assert without_location(XMP) is XMP
 
 
+def test_a_stray_gps_offset_harms_no_pixel():
+    def pointing(offset):
+        return b"Exif\0\0II*\0\x08\0\0\0\1\0" + struct.pack("<2H3I", 0x8825, 4, 1, offset, 0)
+
+    jpeg = saved(PIXELS, "JPEG", exif=pointing(700))
+    assert without_location(jpeg).endswith(jpeg[100:])
+    stored = bytearray(saved(PIXELS, "TIFF", exif=EXIF))
+    at = stored.index(struct.pack("<2HI", 0x8825, 4, 1)) + 8
+    stored[at : at + 4] = struct.pack("<I", len(stored) - 200)
+    with pytest.raises(InputError, match="--metadata all"):
+        without_location(bytes(stored))
+
+
+def test_heic_loses_its_location():
+    heif, file = pytest.importorskip("pillow_heif"), io.BytesIO()
+    heif.from_pillow(Image.fromarray(PIXELS)).save(file, exif=EXIF, xmp=XMP)
+    assert b"Ours" in cleaned(file.getvalue())
+
+
 def test_a_location_split_between_segments_is_refused():
     jpeg, cut = saved(PIXELS, "JPEG"), XMP.index(b"Secret</exif:GPSLongitude>") + 3
     parts = (b"http://ns.adobe.com/xmp/extension/\0" + it for it in (XMP[:cut], XMP[cut:]))

@@ -126,10 +126,14 @@ def test_floats_run_from_0_to_1(kind):
     assert bool(picture.conversions) == (kind is np.float16)
 
 
-@pytest.mark.parametrize("value", [255.0, -0.1, np.nan])
-def test_other_floats_are_refused(value):
+@pytest.mark.parametrize("value", [255.0, -0.1, np.nan, 256, -1])
+def test_values_out_of_range_are_refused(value):
     with pytest.raises(InputError, match="from 0 to 1"):
         read_picture(np.full((2, 2), value))
+
+
+def test_signed_integers_are_levels():
+    assert np.array_equal(read_picture(PIXELS.astype(int)).pixels, [rgba(PIXELS)])
 
 
 def test_an_open_file_is_read_from_where_it_stands_and_left_open():
@@ -142,7 +146,7 @@ def test_an_open_file_is_read_from_where_it_stands_and_left_open():
 @pytest.mark.parametrize(
     "source",
     [
-        np.zeros((2, 2, 3), int),
+        np.zeros((2, 2, 3), np.uint16),
         noise(4),
         noise(2, 2, 5),
         noise(2, 2, 2, 3),

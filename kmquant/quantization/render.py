@@ -52,19 +52,21 @@ def render(
     original = pixels if picture.uncut is None else as_packed(picture.uncut)
     counts, error = _tally(original.ravel(), indices.ravel(), as_packed(colors), options.jobs)
 
+    depth = scanlines.bit_depth(len(colors))
     if not design.fixed:
         used = np.flatnonzero((counts > 0) | among(as_packed(colors), kept_colors(options)))
-        if scanlines.bit_depth(len(used)) != scanlines.bit_depth(len(colors)):
-            distances = None  # they were for other bytes
         if len(used) < len(colors):
             _renumber(indices.ravel(), used)
             colors, counts = colors[used], counts[used]
-        if options.format == "png" and len(indices) == 1 and not options.classic:
-            order = _order(indices[0], colors, counts, distances is not None, options.effort)
-            _renumber(indices.ravel(), order)
-            colors, counts = colors[order], counts[order]
-    indexed = replace(picture.indexed(indices, colors), distances=distances)
-    counts = np.pad(counts, (0, len(indexed.palette) - len(counts)))
+    indexed = picture.indexed(indices, colors)  # which may add entries
+    colors, counts = indexed.palette, np.pad(counts, (0, len(indexed.palette) - len(counts)))
+    if scanlines.bit_depth(len(colors)) != depth:
+        distances = None  # they were for other bytes
+    if options.format == "png" and len(indices) == 1 and not (design.fixed or options.classic):
+        order = _order(indices[0], colors, counts, distances is not None, options.effort)
+        _renumber(indices.ravel(), order)
+        colors, counts = colors[order], counts[order]
+    indexed = replace(indexed, palette=colors, distances=distances)
     mse = error / pixels.size
     return Quantized(design, indexed, counts, mse, options.format, options.effort, options.jobs)
 

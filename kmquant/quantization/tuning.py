@@ -25,7 +25,7 @@ class Effort(NamedTuple):
 EFFORTS = {
     1: Effort(2048, 0, 1e-1, 0, 1, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
     2: Effort(4096, 1, 5e-2, 1, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
-    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 1, 8, 5, 1, rate_weight=1),
+    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
     5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
 }

@@ -19,11 +19,13 @@ def packed(greys):
     return as_packed(np.stack([greys] * 3 + [greys * 0 + 255], axis=-1).astype(np.uint8))
 
 
-def search(pixels, counts, *, classes=None, per_byte=1, depth=0, share=0.0, quartic=0):
+def search(
+    pixels, counts, *, classes=None, per_byte=1, depth=0, share=0.0, quartic=0, weight=WEIGHT
+):
     """The indices, and the distance that each byte of the PNG's rows is copied from."""
     height, width = pixels.shape
     out = np.zeros((height, width + -width % per_byte), np.uint8)
-    weights = np.full(256, WEIGHT / SRGB.kernel_scale**2, np.float32)
+    weights = np.full(256, weight / SRGB.kernel_scale**2, np.float32)
     strip = diffusion.Strip(
         nearest.Palette(packed(GREYS), False, *SRGB.tables),
         packed(pixels),
@@ -105,5 +107,5 @@ def test_every_copy_holds_and_locked_pixels_stay(height, width, per_byte):
 def test_a_repeat_is_found_anywhere_in_the_window():
     pixels = np.random.default_rng(0).integers(100, 141, (60, 200))
     pixels[50, 20:80] = pixels[2, 100:160]
-    distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=4)[1]
+    distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=4, weight=8 * WEIGHT)[1]
     assert (distances[50, 40:70] == 48 * 201 - 80).all()

@@ -23,9 +23,10 @@ FEW_ROWS = (2, 4, 8, 16, 32, 64, 128, 256)
 LARGE_PIXELS = 4_000_000
 HUGE_PIXELS = 12_000_000
 # A sample gives a photo's size within a few per cent, but a screenshot's only within half.
-PHOTO_PIXELS, PHOTO_SAMPLE = 2_000_000, 500_000
+PHOTO_PIXELS, PHOTO_SAMPLE = 1_000_000, 500_000
 PHOTO_REPEATS = 0.5  # a photo has a smaller share of pixels that equal the one to their left
 BANDS = 16
+NARROWEST_GREY = 8  # a 2-D array with fewer columns is surely a table of points
 SHARED_PIXELS = 3_000_000  # bounds the memory of rows that run side by side,
 PIXELS_PER_BIN = 10  # in which a bin of the histogram counts as this many
 
@@ -98,6 +99,11 @@ def elbow(
     chosen = Options.of(**options)
     if given := options.keys() & {"k", "quality", "max_size", "min_quality", "lossless"}:
         raise OptionError(f"elbow tries each k up to max_k, so leave out {min(given)}")
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.shape[1] < NARROWEST_GREY:
+        raise OptionError(
+            f"elbow takes an image, and shape {source.shape} looks like points; "
+            "for those, plot kmeans(points, k).distortion against k"
+        )
     if max_k is not None:
         check_count("max-k", max_k, most=MAX_COLORS)
     with blamed_on(source):

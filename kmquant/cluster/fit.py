@@ -106,7 +106,10 @@ def as_points(points: ArrayLike, name: str = "points", dims: int | None = None) 
     """A finite N × D float64 array."""
     array = _as_floats(points, name)
     if array.ndim != 2 or not array.size or dims not in (None, array.shape[1]):
-        raise OptionError(f"{name} must be an N × {dims or 'D'} array, not of shape {array.shape}")
+        wrong = f"{name} must be an N × {dims or 'D'} array, not of shape {array.shape}"
+        if array.size and array.ndim != 2:
+            wrong += f"; use .reshape(-1, {dims or (array.shape[-1] if array.ndim > 2 else 1)})"
+        raise OptionError(wrong)
     return array
 
 

@@ -32,6 +32,13 @@ def test_an_elbow_refuses_options_that_choose_k():
         kmquant.elbow(photo(60, 40), k=8)
 
 
+def test_points_and_images_are_not_taken_for_each_other():
+    with pytest.raises(kmquant.OptionError, match="looks like points"):
+        kmquant.elbow(photo().reshape(-1, 3) / 255)
+    with pytest.raises(kmquant.OptionError, match=r"reshape\(-1, 3\)"):
+        kmquant.kmeans(photo(), 16)
+
+
 def test_a_large_photo_gets_estimates_and_a_screenshot_its_real_sizes(monkeypatch):
     monkeypatch.setattr("kmquant.analysis.elbow.PHOTO_PIXELS", 200_000)
     monkeypatch.setattr("kmquant.analysis.elbow.PHOTO_SAMPLE", 120_000)

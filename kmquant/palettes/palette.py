@@ -24,8 +24,9 @@ DEFAULT_TITLE = "Palette"
 class Palette:
     """An immutable palette that acts as an array: `palette[indices]` is the image.
 
-    `colors` is n×3 or n×4, whole numbers from 0 to 255. A name that is None or empty is
-    generated when first asked for. `shares` holds the fraction of the pixels in each colour.
+    `colors` is n×3 or n×4: levels from 0 to 255, which are rounded, or floats all from 0 to 1.
+    A name that is None or empty is generated when first asked for. `shares` holds the fraction of
+    the pixels in each colour.
     On a device such as an e-ink panel, `colors` are what it shows, and `written` what its driver
     expects in a file. Palettes are equal when their colours are, in order.
     """
@@ -200,8 +201,12 @@ def _checked_colors(colors: ArrayLike) -> Bytes:
         values = np.empty(0)
     if values.ndim != 2 or values.shape[1] not in (3, 4) or not len(values):
         raise OptionError("a palette needs one or more rows of R, G, B or of R, G, B, A")
-    if values.dtype.kind not in "uif" or (values != np.clip(values.round(), 0, 255)).any():
-        raise OptionError("a palette's colours must be whole numbers from 0 to 255")
+    if values.dtype.kind == "f":
+        values = (255 * values if values.max() < 1.001 else values).round()
+    if values.dtype.kind not in "uif" or not ((values >= 0) & (values <= 255)).all():
+        raise OptionError(
+            "a palette's colours must be numbers from 0 to 255, or floats from 0 to 1"
+        )
     rgba = np.full((len(values), 4), 255, np.uint8)
     rgba[:, : values.shape[1]] = values
     rgba.flags.writeable = False

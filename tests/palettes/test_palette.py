@@ -25,6 +25,12 @@ def test_a_notebook_shows_swatches_whose_names_stay_text():
     assert "<script" not in view
 
 
+def test_the_centres_of_k_means_make_a_palette_on_either_scale():
+    for centers in ([[0.2, 1.0, 0.0]], [[50.7, 254.9, 0.2]]):
+        assert Palette(centers).hex == ["#33ff00"]
+    assert Palette([[1, 1, 0]]).hex == ["#010100"]
+
+
 def test_is_immutable_even_when_pickled():
     colors = np.zeros((1, 4), np.uint8)
     palette = Palette(colors, ["Ink"], [1.0])
@@ -47,7 +53,7 @@ def test_equality_is_of_colours_in_order():
     "arguments",
     [
         *([[]], [[1, 2, 3]], [[[1, 2]]], [[[1, 2, 3], [1, 2]]], [[["a", "b", "c"]]]),
-        *([[[256, 0, 0]]], [[[-1, 0, 0]]], [[[0.5, 0, 0]]], [[[np.nan, 0, 0]]]),
+        *([[[256, 0, 0]]], [[[-1, 0, 0]]], [[[255.6, 0, 0]]], [[[np.nan, 0, 0]]]),
         *([[[0, 0, 0]], ["a", "b"]], [[[0, 0, 0]], ["a" * 256]], [[[0, 0, 0]], None, [2]]),
     ],
 )

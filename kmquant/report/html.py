@@ -74,11 +74,11 @@ def single_page(result: Outcome, report: Report) -> bytes:
         ),
         f"<p>{SCALE}</p>" * (report.quality is not None),
         "<h2>Before and after</h2>",
-        *map(_comparison, previews.pairs(_first_frame(result))),
-        "<h2>Palette</h2>",
-        _palette(result),
-        "<h2>Clustering</h2>",
-        *_clustering(result, report),
+        rest=chain(
+            map(_comparison, previews.pairs(_first_frame(result))),
+            ["<h2>Palette</h2>", _palette(result), "<h2>Clustering</h2>"],
+            _clustering(result, report),
+        ),
     )
 
 
@@ -226,7 +226,8 @@ def _page(title: str, *body: str, rest: Iterable[str] = ()) -> bytes:
     )
     end = f"</main><script>{(assets / 'report.js').read_text('utf-8')}</script></html>"
     page = io.BytesIO()
-    page.writelines(f"{line}\n".encode(errors="replace") for line in chain(head, body, rest, [end]))
+    for line in chain(head, body, rest, [end]):
+        page.writelines((line.encode(errors="replace"), b"\n"))
     return page.getvalue()
 
 
@@ -244,7 +245,7 @@ def _facts(report: Report) -> str:
 
 
 def _remarks(report: Report) -> list[str]:
-    converted = [f"first {' and '.join(report.conversions)}"] * bool(report.conversions)
+    converted = [f"the image was {' and '.join(report.conversions)}"] * bool(report.conversions)
     return [*filter(None, [report.error]), *converted, *report.notes]
 
 

@@ -18,12 +18,12 @@ from kmquant.quantization.design import Design
 from kmquant.report.charts import ACCENT, FAINT
 from kmquant.report.text import counted
 
-WHOLE_PIXELS = 1_500_000  # an image up to this size is shown pixel for pixel
-SCALED_SIDE, DETAIL_PIXELS = 1200, 600_000
+WHOLE_PIXELS = 1_100_000  # an image up to this size is shown pixel for pixel
+SCALED_SIDE, DETAIL_PIXELS = 1200, 400_000
 THUMBNAIL_SIDE = 96
-SAMPLED_SIDE = 400  # the search for the largest error looks at this many rows and columns
+SAMPLED_SIDE = 300  # the search for the largest error looks at this many rows and columns
 STRIP_PIXELS = 1 << 18
-PASS_SIDE, PASSES = 360, 4
+PASS_SIDE, PASSES = 240, 4
 CLOUD_POINTS, CLOUD_SIZE = 12_000, (660, 495)
 MOST_RUNS = 100  # on a chart, besides the best
 CHART_SIZE, CHART_MARGINS = (440, 330), (64, 28, 14, 44)  # left, top, right, bottom

@@ -207,7 +207,9 @@ def _grid(array: Bytes, side: int) -> tuple[slice, slice]:
 def _reduced(strip: Callable[[slice], Image.Image], shape: tuple[int, ...]) -> Image.Image:
     """Scaled down a strip at a time, since Pillow copies whatever it scales."""
     height, width = shape
-    factor = math.ceil(max(shape) / SCALED_SIDE)
+    factor = max(
+        math.ceil(max(shape) / SCALED_SIDE), math.ceil(math.sqrt(height * width / WHOLE_PIXELS))
+    )
     rows = factor * max(STRIP_PIXELS // (width * factor), 1)
     image = Image.new("RGBA", (math.ceil(width / factor), math.ceil(height / factor)))
     for top in range(0, height, rows):

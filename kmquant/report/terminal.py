@@ -23,7 +23,7 @@ def page(report: Report, style: Style) -> str:
     rows = {
         "Image": _words(_shape(report)),
         "Size": _words(_sizes(report)),
-        "Compression ratio": _words(f"{report.file_ratio:.2f}×"),
+        "Compression ratio": _words(f"{report.file_ratio:.2f}×" if report.file_ratio else ""),
         "Theoretical ratio": _words(
             f"{report.theoretical_ratio:.3g}× ({counted(report.index_bits or 0, 'bit')} "
             f"a pixel instead of {report.raw_bits})"
@@ -102,7 +102,9 @@ def _psnr(report: Report) -> str:
 
 
 def _sizes(report: Report) -> str:
-    return _change(report.input_bytes or 1, report.output_bytes or 0)
+    if not report.input_bytes:  # a stream has no size
+        return size_text(report.output_bytes or 0)
+    return _change(report.input_bytes, report.output_bytes or 0)
 
 
 def _change(before: int, after: int) -> str:

@@ -142,6 +142,10 @@ def test_a_large_image_is_scaled_without_a_copy_of_it():
     assert opened(part.before).any() and not opened(whole.after).any()
 
 
+def test_a_large_square_is_scaled_too():
+    assert previews.pairs(spotted(1200, 1200, 0, 0))[0].width == 600
+
+
 def test_a_page_loads_no_matplotlib():
     gradient().save("a.png")
     code = (

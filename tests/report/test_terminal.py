@@ -94,6 +94,11 @@ def test_an_input_is_named_safely(name, shown):
     assert f" {shown} → b.png" in line(replace(REPORT, input=name), Style())
 
 
+def test_a_stream_of_unknown_size_has_no_ratio():
+    text = page(replace(REPORT, input_bytes=None), Style())
+    assert re.search("Size +5 KB\n", text) and "Compression ratio" not in text
+
+
 def test_safe_text():
     assert safe("é\n\x1b\x9b\u202e\udcff") == "é\\x0a\\x1b\\x9b\\u202e\\xff"
 

@@ -51,7 +51,7 @@ FILES = {
     "tga": saved(PIXELS, "TGA"),
     "pnm": saved(PIXELS, "PPM"),
 }
-TGA_FOOTER = 26  # optional, so nothing shows that it is missing
+OPTIONAL_BYTES = {"tga": 26, "gif": 1}  # endings that a whole file may lack
 
 
 @pytest.mark.parametrize("format", FILES)
@@ -72,7 +72,7 @@ def test_format_is_told_by_content(format, tmp_path):
 def test_a_file_cut_anywhere_is_refused(format, lenient_host, monkeypatch, capfd):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_host)
     data = FILES[format]
-    for length in range(len(data) - TGA_FOOTER * (format == "tga")):
+    for length in range(len(data) - OPTIONAL_BYTES.get(format, 0)):
         with pytest.raises(InputError, match=r"^[^\n]+; [^\n]+$"):
             read_picture(data[:length])
     assert capfd.readouterr() == ("", "")

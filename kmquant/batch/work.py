@@ -145,10 +145,10 @@ def _erodes(request: Request, report: Report) -> bool:
     return not report.lossless and (searched or request.palette is not None or report.frames != 1)
 
 
-def _settings(request: Request) -> list[object]:
+def _settings(request: Request) -> list[str]:
     """All that a request asks for beyond the defaults, as far as it bears on the picture."""
     idle = ("jobs", "effort", "max_pixels", "format")
-    asked: list[object] = sorted(it for it in request.options.items() if it[0] not in idle)
+    asked = sorted(f"{name}={it!a}" for name, it in request.options.items() if name not in idle)
     if request.remap and request.palette:
         return [*asked, *request.palette.entries]
     return asked + ["shared"] * request.shared_palette

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes
 from kmquant.color.blending import is_opaque, is_soft
@@ -114,6 +117,12 @@ class Result:
                 return write_file(path, self.to_bytes(name), force=force)
         known = ", ".join(format.suffixes[0] for format in OUTPUT_FORMATS.values())
         raise OptionError(f"{path} does not name an indexed format; end it with one of {known}")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """The colour of each pixel, so that `plt.imshow` takes a result."""
+        if copy is False:
+            raise ValueError("the pixels' colours must be looked up, which makes a copy")
+        return np.asarray(self.palette[self.indices], dtype)
 
     def _repr_html_(self) -> str:
         from kmquant.report.html import notebook_view

@@ -15,6 +15,7 @@ def test_a_notebook_shows_the_picture_its_curve_and_its_palette():
     result = kmquant.quantize(photo(32, 32) / 255, 4)
     page = result._repr_html_()
     assert page.count("<img") == 2 and all(color in page for color in result.palette.hex)
+    assert np.array_equal(result, result.to_pil().convert("RGB"))
     assert len(repr(result)) < 80
 
 

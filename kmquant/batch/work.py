@@ -56,8 +56,8 @@ class Work:
         try:
             result = self._render(job, threads)
             report, data = result.unscored_report, result.to_bytes()
-            if request.in_place and _erodes(request, report):
-                data = with_mark(data, job.format, _mark(request))
+            if request.in_place and (len(data) < size or request.remap):
+                data = _settled(result, job, request, threads)
             if job.stand_in and len(data) >= size and not request.remap:
                 why = f"the result, at {size_text(len(data))}, was no smaller"
                 if request.in_place or not _obstacle(job, request, size):
@@ -125,6 +125,7 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
         stand_in=job.stand_in,
         fewer_bytes=job.stand_in and not request.indexed,
         palette=None if request.palette is None else request.palette.rgba,
+        name=job.input,
     )
 
 
@@ -138,11 +139,24 @@ def _ruled_out(job: Job, request: Request) -> str | None:
     return None
 
 
-def _erodes(request: Request, report: Report) -> bool:
-    """Whether the same command could take more from this result. Any other fits its palette."""
-    options = request.options
+def _settled(result: Result, job: Job, request: Request, threads: int) -> bytes:
+    """The file in a form that the same --in-place command, run again, leaves alone."""
+    data, options = result.to_bytes(), request.options
     searched = "quality" in options or "max_size" in options or options.get("k") == "auto"
-    return not report.lossless and (searched or request.palette is not None or report.frames != 1)
+    if searched or request.palette is not None or result.picture.playback:  # these could erode it
+        return with_mark(data, job.format, _mark(request))
+    # Otherwise the colours now fit the palette, but encoding them afresh may still save bytes.
+    while result.picture.stored is None and not request.check:
+        try:
+            result = api.render(*_load(replace(job, source=data), request, threads), None, None)
+        except KmquantError:
+            break
+        if len(result.to_bytes()) >= len(data):
+            break
+        if result.quantized.mse:
+            return with_mark(data, job.format, _mark(request))
+        data = result.to_bytes()
+    return data
 
 
 def _settings(request: Request) -> list[str]:

@@ -52,7 +52,7 @@ def elbow(
     """Chart distortion and file size against k, and find the knee that -k auto takes.
 
     INPUT is one image, or - for standard input. Each size is that of the file that compress
-    writes with the same options. It is an estimate for a photo over 2 megapixels, and for any
+    writes with the same options. It is an estimate for a photo over 1 megapixel, and for any
     image over 12.
     """
     from kmquant.batch.commands import trace_elbow

@@ -1,6 +1,7 @@
 """Real processes, really interrupted, killed and short of disk."""
 
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -17,7 +18,8 @@ def versions():
     """Each file of the folder `in`, as it is and as it will be."""
     for number in range(COUNT):
         noise(f"in/{number:02}.png", number, side=64)
-    compress("in", "-k32", "-o", "new", jobs=2)
+    shutil.copytree("in", "new")
+    compress("new", "-k32", "--in-place", jobs=2)
     return tree("in"), tree("new")
 
 

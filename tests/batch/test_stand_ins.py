@@ -142,6 +142,17 @@ def test_animation_in_place_again_changes_nothing(suffix):
     assert Image.open(name).n_frames == 4
 
 
+def test_in_place_leaves_nothing_for_a_fresh_encoding_to_save(monkeypatch):
+    def padded(result, real=kmquant.Result.to_bytes):
+        data, empty_chunk = real(result), bytes.fromhex("00000000 49444154 35af061e")
+        return data[:-12] + empty_chunk * bool(result.quantized.mse) + data[-12:]
+
+    monkeypatch.setattr(kmquant.Result, "to_bytes", padded)
+    args = saved("a.png", photo(80, 80)), "--in-place", "-k16"
+    assert statuses(compress(*args) + compress(*args)) == ["written", "kept"]
+    assert b"kmQT" not in tree()["a.png"]
+
+
 def test_lower_quality_in_place_is_not_refused():
     name = saved("a.png", photo(80, 80))
     for target in (75, 50):

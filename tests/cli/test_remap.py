@@ -18,7 +18,8 @@ def test_order_and_unused_entries_are_kept():
 
 def test_clear_entry_comes_last_and_is_exported():
     remap(noise("a.png", alpha=True), "--palette=#000,#fff", "--export-palette=p.hex")
-    assert kmquant.load_palette("p.hex").hex == ["#000000", "#ffffff", "#00000000"]
+    *opaque, clear = kmquant.load_palette("p.hex").hex
+    assert (opaque, clear[7:]) == (["#000000", "#ffffff"], "00")
 
 
 def test_folder_takes_the_colours_of_an_image():

@@ -11,7 +11,8 @@ from kmquant.errors import InputError, KmquantError, OptionError, OutputError, T
 
 if TYPE_CHECKING:
     from kmquant.analysis.elbow import Elbow, elbow
-    from kmquant.api import load_palette, quantize, remap, shared_palette
+    from kmquant.animation.result import Animation
+    from kmquant.api import animate, load_palette, quantize, remap, shared_palette
     from kmquant.batch.compress import compress
     from kmquant.cluster.fit import Fit
     from kmquant.cluster.kmeans import kmeans
@@ -26,12 +27,14 @@ __version__ = "0.2.0"
 
 # Loaded on first use, so that `kmquant --help` does not wait for NumPy.
 _HOMES = {
+    "Animation": "animation.result",
     "Elbow": "analysis.elbow",
     "Fit": "cluster.fit",
     "PCA": "cluster.pca",
     "Palette": "palettes",
     "Report": "report.record",
     "Result": "result",
+    "animate": "api",
     "compress": "batch.compress",
     "elbow": "analysis.elbow",
     "extract_palette": "extraction.extract",
@@ -46,6 +49,7 @@ _HOMES = {
 
 __all__ = [
     "PCA",
+    "Animation",
     "Elbow",
     "Fit",
     "InputError",
@@ -56,6 +60,7 @@ __all__ = [
     "Report",
     "Result",
     "TargetError",
+    "animate",
     "compress",
     "elbow",
     "extract_palette",

@@ -1,10 +1,12 @@
 """The entry points for images, which the commands call too."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeAlias, Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack
 
 from kmquant import standin
 from kmquant.arrays import as_packed
@@ -23,6 +25,9 @@ from kmquant.quantization.pipeline import (
 )
 from kmquant.quantization.statistics import count_colors
 from kmquant.result import Result
+
+if TYPE_CHECKING:
+    from kmquant.animation.result import Animation
 
 PaletteSource: TypeAlias = "Palette | Source | Sequence[Color]"
 
@@ -58,6 +63,30 @@ def remap(
     """
     colors = load_palette(palette, k, **options)
     return _load_and_render(source, Options.of(k=k, **options), colors, progress)
+
+
+def animate(
+    source: Source | Iterable[Source],
+    k: Count = MAX_COLORS,
+    *,
+    fps: float | None = None,
+    start: float | str | None = None,
+    duration: float | str | None = None,
+    plays: int | None = None,
+    palette: PaletteSource | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[ImageOptions],
+) -> Animation:
+    """Make a GIF, or another `format`, of a video, an animation, a folder or any frames."""
+    from kmquant.animation.clip import Timing
+    from kmquant.animation.result import Animation
+
+    timing, chosen = Timing(fps, start, duration, plays), Options.of(k=k, **options)
+    colors = None if palette is None else load_palette(palette, k, **options)
+    with blamed_on(source):
+        animation = Animation(source, timing, chosen, colors, progress)
+    animation.input, animation.input_bytes = _origin(source)
+    return animation
 
 
 def load_palette(
@@ -122,7 +151,11 @@ def render(
     if options.lossless:
         _check_few_colors(picture)
         options = replace(options, quality=None)
-    if palette is None:
+    if picture.playback:
+        from kmquant.animation.encoding import quantize_frames
+
+        picture, quantized = quantize_frames(picture, options, palette, progress)
+    elif palette is None:
         picture, quantized = reduce_colors(picture, options, progress)
     else:
         picture, colors = fit_to_palette(picture, palette.rgba, options)
@@ -155,7 +188,7 @@ def design_for(pictures: Iterable[Picture], options: Options) -> Palette:
     return Palette(design_colors(counted, choose_k(counted, options)[0], options).colors)
 
 
-def _origin(source: Source) -> tuple[str | None, int | None]:
+def _origin(source: object) -> tuple[str | None, int | None]:
     """The input's name and size in bytes, where it has them."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source), os.path.getsize(source) if os.path.isfile(source) else None

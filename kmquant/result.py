@@ -14,7 +14,7 @@ from kmquant.color.blending import is_opaque, is_soft
 from kmquant.errors import OptionError, OutputError
 from kmquant.files import StrPath, write_file
 from kmquant.formats import OUTPUT_FORMATS
-from kmquant.images import Picture, encode, to_pil
+from kmquant.images import Picture, encode, probe, to_pil
 from kmquant.options import Options
 from kmquant.palettes import Palette
 from kmquant.quantization.pipeline import quality_of
@@ -73,7 +73,7 @@ class Result:
             format=self.quantized.format,
             width=width,
             height=height,
-            frames=frames,
+            frames=probe(self.quantized.data).frames if frames > 1 else 1,  # repeats are joined
             colors=len(self.palette),
             palette=self.palette.hex,
             input_bytes=self.input_bytes,

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from kmquant.batch.inputs import Found, Input, find_inputs, suffix_format
+from kmquant.batch.inputs import Found, Input, find_inputs, is_pattern, suffix_format
 from kmquant.batch.outputs import Frontend, ReportFile, check_outputs
 from kmquant.batch.plan import Job, output_folder, read_piped_image, renamed
 from kmquant.batch.run import run
 from kmquant.errors import InputError, KmquantError, OptionError
-from kmquant.files import STREAM, read_stream, write_all, write_file
+from kmquant.files import STREAM, ExistsError, read_stream, write_all, write_file
+from kmquant.formats import OUTPUT_FORMATS
 from kmquant.options import Options, check_count
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from kmquant.analysis.pca import Restoration
     from kmquant.extraction.extract import Extractor
     from kmquant.palettes import Palette
-    from kmquant.result import Result
 
 NAME = "{name}"  # in the outputs of `palette --each`
 TILE, LARGEST_TILE = 8, 32
@@ -210,21 +210,39 @@ def trace_elbow(
     return found
 
 
-def write_result(
-    make: Callable[[], Result],
+def write_animation(
     inputs: Sequence[str],
-    output: str,
+    output: str | None,
+    keywords: dict[str, Any],
     *,
     report: str | None,
     force: bool,
     frontend: Frontend,
 ) -> None:
-    """Write the one image that `make` gives of all the `inputs`, and report on it."""
+    """Write the one animation that all the `inputs` make, and report on it."""
+    from kmquant.animation.clip import frames_named
+    from kmquant.api import animate
+
+    names = frames_named(inputs, output)
+    if output is None:
+        output = _animation_name(inputs, keywords.get("format", "gif"))
+    named = suffix_format(output)
+    format = keywords.get("format") or named or ("gif" if output == STREAM else None)
+    if format not in ("gif", "png", "webp") or named not in (None, format):
+        raise OptionError("end -o with .gif, .png or .webp, to match --format if that is given")
+    source = frontend.stdin() if names == [STREAM] else names[0] if len(names) == 1 else names
     report_file = None if report is None else ReportFile(report, batch=False)
-    check_outputs([output, report], inputs)
+    check_outputs([output, report], filter(None, [*names, keywords["palette"]]))
+    for path in filter(None, (output, report)):  # before the long work
+        with suppress(ExistsError):  # it may prove to hold the same bytes
+            if path != STREAM:
+                write_file(path, b"\0", force=force, dry_run=True)
     if output == STREAM:
         frontend.claim_stdout()
-    result = make()
+    result = animate(source, progress=frontend.progress, **{**keywords, "format": format})
+    result.input = inputs[0]
+    if all(map(os.path.isfile, names)):
+        result.input_bytes = sum(map(os.path.getsize, names))
     files = {output: result.to_bytes()}
     changed = output == STREAM or write_file(output, files[output], force=force, dry_run=True)
     record = replace(result.report, output=output, status="written" if changed else "unchanged")
@@ -233,6 +251,17 @@ def write_result(
         files[report_file.path] = report_file.to_bytes()
     _deliver(files, force, frontend)
     frontend.add(record)
+
+
+def _animation_name(inputs: Sequence[str], format: str) -> str:
+    """`demo.mp4` and `demo/` both give `demo.gif`."""
+    path = inputs[0].rstrip("/" + os.sep)
+    if len(inputs) > 1 or path == STREAM or is_pattern(path):
+        raise OptionError("name the animation with -o, as in -o clip.gif")
+    if os.path.basename(path) in (os.curdir, os.pardir):
+        path = os.path.abspath(path)
+    stem = path if os.path.isdir(path) else os.path.splitext(path)[0]
+    return stem + OUTPUT_FORMATS[format].suffixes[0]
 
 
 def _image_source(path: str, frontend: Frontend) -> str | bytes:

@@ -79,6 +79,10 @@ def listed_names(listing: bytes) -> list[str]:
     return [os.path.join(os.curdir, name) if name == STREAM else name for name in names]
 
 
+def is_pattern(name: str) -> bool:
+    return not ({*"*?["}.isdisjoint(name) or os.path.lexists(name))
+
+
 def suffix_format(path: str) -> str | None:
     """The image format that a name announces."""
     return IMAGE_SUFFIXES.get(os.path.splitext(path)[1].lower())
@@ -153,7 +157,7 @@ def _matcher(exclude: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _expanded(pattern: str, walker: _Walker) -> list[str]:
-    if {*"*?["}.isdisjoint(pattern) or os.path.lexists(pattern):
+    if not is_pattern(pattern):
         return [pattern]
     return sorted(set(_matches(pattern, walker))) or [pattern]
 

@@ -14,6 +14,7 @@ from kmquant.options import Progress
 from kmquant.report.record import BatchCsv, BatchJson, Report, history_csv, json_line
 
 if TYPE_CHECKING:
+    from kmquant.animation.result import Animation
     from kmquant.report.html import Preview
     from kmquant.result import Result
 
@@ -92,7 +93,10 @@ class ReportFile:
         return self._batch and self._page is not None
 
     def add(
-        self, report: Report, result: Result | None = None, preview: Preview | None = None
+        self,
+        report: Report,
+        result: Result | Animation | None = None,
+        preview: Preview | None = None,
     ) -> None:
         if not self._batch:
             self._single = self._about_one(report, result)
@@ -106,7 +110,7 @@ class ReportFile:
     def to_bytes(self) -> bytes:
         return self._single or (self._table if self._page is None else self._page).to_bytes()
 
-    def _about_one(self, report: Report, result: Result | None) -> bytes | None:
+    def _about_one(self, report: Report, result: Result | Animation | None) -> bytes | None:
         """None where there is no more to say than a batch's report would."""
         if self._kind == ".json":
             return f"{json_line(report.to_dict())}\n".encode()

@@ -26,6 +26,7 @@ from kmquant.result import Result
 from kmquant.standin import KeepOriginal
 
 if TYPE_CHECKING:
+    from kmquant.animation.result import Animation
     from kmquant.report.html import Preview
 
 
@@ -33,7 +34,7 @@ class Outcome(NamedTuple):
     report: Report  # without a status, unless the original is kept
     data: bytes  # the result, or the copy of an original
     stat: os.stat_result | None  # of the input, before it was read
-    result: Result | None = None
+    result: Result | Animation | None = None
     preview: Preview | None = None
 
 
@@ -85,12 +86,16 @@ class Work:
             preview = html.preview(result)
         return Outcome(report, data, stat, result if self.result else None, preview)
 
-    def _render(self, job: Job, threads: int) -> Result:
+    def _render(self, job: Job, threads: int) -> Result | Animation:
         request = self.request
         if why := _ruled_out(job, request):
             standin.verify(job.source, Options.of(**request.options))
             raise KeepOriginal(why)
         picture, options = _load(job, request, threads)
+        if picture.playback:
+            from kmquant.animation import clip, result
+
+            return result.Animation(picture, clip.Timing(), options, request.palette, self.progress)
         return api.render(picture, options, request.palette, self.progress)
 
 
@@ -139,7 +144,7 @@ def _ruled_out(job: Job, request: Request) -> str | None:
     return None
 
 
-def _settled(result: Result, job: Job, request: Request, threads: int) -> bytes:
+def _settled(result: Result | Animation, job: Job, request: Request, threads: int) -> bytes:
     """The file in a form that the same --in-place command, run again, leaves alone."""
     data, options = result.to_bytes(), request.options
     searched = "quality" in options or "max_size" in options or options.get("k") == "auto"
@@ -185,7 +190,7 @@ def _obstacle(job: Job, request: Request, size: int) -> str | None:
     return None
 
 
-def _dilemma(obstacle: str, error: KmquantError, result: Result | None) -> str:
+def _dilemma(obstacle: str, error: KmquantError, result: Result | Animation | None) -> str:
     if not isinstance(error, KeepOriginal):
         return str(error)
     return f"{obstacle}, but {error}" + "; use -o instead of --in-place" * (result is not None)

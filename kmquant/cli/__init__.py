@@ -20,6 +20,7 @@ from kmquant.files import unreadable
 COMMANDS = {
     "compress": "Shrink images by reducing them to a small palette",
     "remap": "Redraw images in a given palette",
+    "animate": "Make a GIF, APNG or WebP of a video or frames",
     "palette": "Extract the main colours of images, or convert a palette file",
     "elbow": "Chart distortion and file size against k, to choose k",
     "pca": "Reduce and restore images by principal component analysis",

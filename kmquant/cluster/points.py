@@ -29,10 +29,6 @@ class Assignment(NamedTuple):
     def masses(self) -> Floats:
         return self.totals[:, 0]
 
-    @property
-    def errors(self) -> Floats:
-        return self.totals[:, 1]
-
 
 class Points:
     """N weighted points of D dimensions, sorted along a Z-order curve.

@@ -19,7 +19,7 @@ WINDOW = 1 << 15
 SEGMENT = 1 << 18  # bytes parsed as one, by one thread
 GROUP = 1 << 22  # bytes whose tokens are held at once, and whose blocks may span segments
 TABLE_BITS, ENTRY_BITS = 200, 4  # about what a block's header takes, and each symbol in it
-SLACK = 2 * huffman.BIT  # a copy that loses by less at full length may yet win when cut short
+SLACK = huffman.BIT  # a copy that loses by less at full length may yet win when cut short
 
 
 def _cuts(*lengths: int) -> Cuts:
@@ -48,9 +48,11 @@ class Search(NamedTuple):
     smoothings: int  # tries at a shorter block header
 
 
-# From the quickest to the best. The first two search for nothing, and so need hints.
+# For a stream with hints, which has its long repeats found already.
 FOLLOW = Search((), 0, (), 8, 0)
-POLISH = Search((), 0, (WHOLE,), 8, 1)
+POLISH = Search(((3, 2),), 0, (WHOLE,), 16, 2)
+REFINE = Search(((3, 4),), 2, (SOME,), 16, 2)
+# For any stream.
 TRIAL = Search(((4, 2), (16, 4)), 0, (WHOLE,), 4, 0)  # for comparing sizes
 BULK = Search(((4, 4),), 0, (WHOLE,), 8, 1)  # for noisy data, whose repeats are short
 QUICK = Search(((3, 1), (6, 4)), 0, (WHOLE,), 8, 1)
@@ -82,8 +84,7 @@ def compress(
         repeats = matching.Repeats(padded, history)
         chains = np.array(search.chains, np.int32).reshape(-1, 2)
         repeats.find(hints[start:stop], pixel, lines.shape[1], chains, search.lookahead)
-        shortest = 8 if len(hints) else 4  # of a copy that surely pays; hints know the others
-        return _parse(repeats, repeats.greedy(hints[start:stop], shortest), search)
+        return _parse(repeats, hints[start:stop], search)
 
     writer, parts = huffman.Writer(), [b"\x78\xda"]
     for start, stop in _spans(0, len(data), GROUP):
@@ -93,10 +94,13 @@ def compress(
     return b"".join([*parts, deflate.adler32(data.data).to_bytes(4)])
 
 
-def _parse(repeats: matching.Repeats, tokens: Tokens, search: Search) -> Tokens:
-    for number, cuts in enumerate(search.passes):
-        counts, (_, spans) = _split(tokens, search.parts if number else 1)
-        prices = huffman.prices(counts)
+def _parse(repeats: matching.Repeats, hints: Distances, search: Search) -> Tokens:
+    # Hints know which short copies pay. A parse without them is too rough to price by the block.
+    shortest, parts = (8, search.parts) if len(hints) else (4, 1)
+    tokens = repeats.greedy(hints, shortest)
+    for cuts in search.passes:
+        counts, (_, spans) = _split(tokens, parts)
+        prices, parts = huffman.prices(counts), search.parts
         tokens = repeats.cheapest(spans, prices, huffman.DISTANCE_SYMBOLS, cuts, SLACK)
     return tokens
 

@@ -22,6 +22,7 @@ from kmquant.images.deflating import (
     GOOD,
     POLISH,
     QUICK,
+    REFINE,
     TRIAL,
     WINDOW,
     Distances,
@@ -54,10 +55,10 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    1: Effort((), 1, (4, 4), (FOLLOW, FOLLOW)),
+    1: Effort((), 1, (4, 4), (POLISH, FOLLOW)),
     2: Effort((ANY,), 1, (QUICK, 6), (POLISH, FOLLOW)),
-    3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, BULK), (GOOD, POLISH)),
-    4: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 5, (BETTER, GOOD), (BETTER, GOOD)),
+    3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, BULK), (REFINE, POLISH)),
+    4: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 5, (BETTER, GOOD), (GOOD, REFINE)),
     5: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 8, (BEST, BEST), (BEST, BEST)),
 }
 

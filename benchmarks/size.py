@@ -133,12 +133,14 @@ def oxipng_size(path: Path) -> int:
 
 
 def lossless(paths: list[Path]) -> None:
-    header("Images", "Over oxipng", "Worst", "Files larger", "With the same pixels")
-    pairs = list(zip(paths, compressed(paths), strict=True))
-    ratios = np.array([len(data) / oxipng_size(path) for path, data in pairs])
-    same = sum(np.array_equal(visible(path), visible(data)) for path, data in pairs)
-    sizes = f"{geomean(ratios):.3f}", f"{ratios.max():.3f}"
-    row(f"{len(paths)} of few colours", *sizes, (ratios > 1).sum(), same)
+    """By default kmquant keeps 16-bit files, profiles and a file's own table; oxipng does not."""
+    header("Images", "Options", "Over oxipng", "Worst", "Files larger", "With the same pixels")
+    for options in ("", "--convert --metadata none"):
+        pairs = list(zip(paths, compressed(paths, options), strict=True))
+        ratios = np.array([len(data) / oxipng_size(path) for path, data in pairs])
+        same = sum(np.array_equal(visible(path), visible(data)) for path, data in pairs)
+        sizes = f"{geomean(ratios):.3f}", f"{ratios.max():.3f}"
+        row(f"{len(paths)} of few colours", options, *sizes, (ratios > 1).sum(), same)
 
 
 def visible(source: Path | bytes) -> np.ndarray:

@@ -107,7 +107,7 @@ def test_the_default_search_is_near_libdeflate_at_its_best(image):
 
 def test_unlike_halves_get_their_own_codes():
     halves = noise(2, 8000, 1)[..., 0] // 16 + np.uint8([[0], [100]])
-    assert len(compress(halves, POLISH)) < 1.03 * halves.size * 4 / 8
+    assert len(compress(halves, FOLLOW)) < 1.03 * halves.size * 4 / 8
 
 
 def test_levelled_code_lengths_shorten_a_small_stream():

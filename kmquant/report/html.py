@@ -75,7 +75,7 @@ def single_page(result: Outcome, report: Report) -> bytes:
         f"<p>{SCALE}</p>" * (report.quality is not None),
         "<h2>Before and after</h2>",
         rest=chain(
-            map(_comparison, previews.pairs(_first_frame(result))),
+            chain.from_iterable(map(_comparison, previews.pairs(_first_frame(result)))),
             ["<h2>Palette</h2>", _palette(result), "<h2>Clustering</h2>"],
             _clustering(result, report),
         ),
@@ -186,7 +186,7 @@ class BatchPage:
 
 def _row(status: str, cells: str, pair: previews.Pair | None) -> str:
     """A browser neither decodes nor lays out a template, until the script opens it."""
-    template = f"<template>{_comparison(pair)}</template>" if pair else ""
+    template = f"<template>{''.join(_comparison(pair))}</template>" if pair else ""
     opens = ' tabindex="0" aria-expanded="false"' if pair else ""
     return f'<tbody class="{status}"><tr{opens}>{cells}</tr>{template}</tbody>'
 
@@ -254,10 +254,14 @@ def _figures(*figures: tuple[str, str]) -> str:
     return f"<dl>{''.join(cells)}</dl>"
 
 
-def _comparison(pair: previews.Pair) -> str:
-    return f"""<figure class="compare" style="--width:{pair.width};--height:{pair.height}">
-<div class="window"><div class="pane">{_image(pair.before, "The original")}</div>
-<div class="pane after">{_image(pair.after, "The result")}</div></div>
+def _comparison(pair: previews.Pair) -> Iterator[str]:
+    """In pieces, since joining them would copy the pictures again."""
+    yield f'<figure class="compare" style="--width:{pair.width};--height:{pair.height}">'
+    yield '<div class="window"><div class="pane">'
+    yield _image(pair.before, "The original")
+    yield '</div><div class="pane after">'
+    yield _image(pair.after, "The result")
+    yield f"""</div></div>
 <div class="controls"><label>Before <input class="split" type="range" step="any"
 aria-label="Divider"> After</label>
 <label>Zoom <input class="zoom" type="range" value="0" max="5" step="0.25"> <output></output>

@@ -18,8 +18,8 @@ from kmquant.quantization.design import Design
 from kmquant.report.charts import ACCENT, FAINT
 from kmquant.report.text import counted
 
-WHOLE_PIXELS = 1_100_000  # an image up to this size is shown pixel for pixel
-SCALED_SIDE, DETAIL_PIXELS = 1200, 400_000
+WHOLE_PIXELS = 1_000_000  # an image up to this size is shown pixel for pixel
+SCALED_SIDE, DETAIL_PIXELS = 1200, 300_000
 THUMBNAIL_SIDE = 96
 SAMPLED_SIDE = 300  # the search for the largest error looks at this many rows and columns
 STRIP_PIXELS = 1 << 18
@@ -111,7 +111,7 @@ def cloud(frame: Frame, design: Design) -> tuple[bytes, Floats] | None:
     colors, palette = colors[colors[:, 3] > 0], frame.palette[frame.palette[:, 3] > 0]
     if not (len(colors) and len(palette)):
         return None
-    colors = np.random.default_rng(0).permutation(colors)[:CLOUD_POINTS]
+    colors = colors[:: math.ceil(len(colors) / CLOUD_POINTS)]
     points, centers = (design.space.to_points(rgba, design.alpha) for rgba in (colors, palette))
     model = pca(points if len(points) > 1 else points.repeat(2, axis=0), 2)
     variances = model.explained_variance

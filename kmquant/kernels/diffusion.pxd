@@ -42,7 +42,7 @@ cdef class Strip:
     cdef void end_row(self) noexcept nogil
     cdef int nearest_byte(self, Py_ssize_t j, int per_byte, const float* carried) noexcept nogil
     cdef void _choose_nearest(self) noexcept nogil
-    cdef int _nearest(self, Py_ssize_t x, float* error) noexcept nogil
+    cdef inline int _nearest(self, Py_ssize_t x, float* error) noexcept nogil
 
 
 cdef inline void leave(const Target* target, const float* entry, float* error) noexcept nogil:

@@ -10,9 +10,12 @@ indices to `chosen`, and calls `end_row`. `dither` is the plainest such search: 
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.nearest import Palette, clamp
+from cython.cimports.kmquant.kernels.nearest import Palette, clamp, square
 
 EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear
+FEW = cython.declare(cython.int, 16)  # entries, for which a plain search is the quickest
+
+Bits = cython.union(value=cython.float, bits=cython.int)
 
 
 @cython.final
@@ -169,6 +172,34 @@ class Strip:
             return self.chosen[x]
         for c in range(4):
             color[c] = target.color[c] + error[c] * (target.alpha_carry if c == 3 else target.carry)
-        index: cython.int = self.palette.nearest_to(color, target.alpha_weight, EXACT)
+        index: cython.int
+        if self.palette.k <= FEW and not self.palette.alpha:
+            index = _nearest_of_few(
+                self.palette.colors, self.palette.k, color[0], color[1], color[2]
+            )
+        else:
+            index = self.palette.nearest_to(color, target.alpha_weight, EXACT)
         leave(target, self.palette.colors + 4 * index, error)
         return index
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _nearest_of_few(
+    colors: cython.p_const_float,
+    count: cython.int,
+    light: cython.float,
+    a: cython.float,
+    b: cython.float,
+) -> cython.int:
+    """With the index in a distance's lowest bits, one minimum finds it, and nothing branches."""
+    distance = cython.declare(Bits)
+    least: cython.int = 0x7FFFFFFF
+    i: cython.int
+    for i in range(count):
+        entry: cython.p_const_float = colors + 4 * i
+        distance.value = square(entry[0] - light) + square(entry[1] - a) + square(entry[2] - b)
+        least = min(least, distance.bits & -FEW | i)
+    return least & FEW - 1

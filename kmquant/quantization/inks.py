@@ -12,6 +12,7 @@ from kmquant.color.blending import is_soft
 from kmquant.color.spaces import PERCEPTUAL, SRGB, Space, from_linear, to_linear, transform
 from kmquant.kernels import gamut
 from kmquant.options import Options
+from kmquant.quantization.constraints import union
 from kmquant.quantization.patterns import SHARES
 from kmquant.threads import parallel_map
 
@@ -29,12 +30,15 @@ MID_GREY = float(to_linear(128))
 EASE = 0.55  # what a loss of chroma counts for, beside a change of hue
 PULL = 0.9  # how far a vivid colour's lightness gives way to that of the ink of its hue
 TOLERANCE, STEPS = 1e-3, 200  # of the search for the nearest mix, in light
+CUBE_CORNERS = {
+    0xFF000000 | r | g | b for r in (0, 0xFF) for g in (0, 0xFF00) for b in (0, 0xFF0000)
+}
 CHUNK = 1 << 18
 
 
 def is_coarse(palette: Bytes, written: Bytes) -> bool:
     """Whether the entries are a device's inks, or lie far enough apart to be mixed as such."""
-    colors = as_rgba(np.unique(as_packed(palette[palette[:, 3] == 255])))
+    colors = as_rgba(union(as_packed(palette[palette[:, 3] == 255])))
     if len(colors) < 2 or is_soft(palette):
         return False
     seen, levels = (_squared_gaps(space.to_points(colors, False)) for space in (PERCEPTUAL, SRGB))
@@ -64,7 +68,9 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
     if options.dither_mode in SHARES:
         dropped = 1 - sum(SHARES[options.dither_mode])
         points[:, 0] += dropped * _threshold_over_grey(inks[:, 0])
-    gamut.nearest_mixes(inks, points, _ways_in(points, inks, dark, light), EASE, TOLERANCE, STEPS)
+    if not CUBE_CORNERS <= set(as_packed(shown).tolist()):  # or else every colour can be mixed
+        ways = _ways_in(points, inks, dark, light)
+        gamut.nearest_mixes(inks, points, ways, EASE, TOLERANCE, STEPS)
     lattice = np.zeros((*needed.shape, 3), np.float32)
     lattice[corners] = from_linear(transform(TO_LIGHT, points))
 

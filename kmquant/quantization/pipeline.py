@@ -1,8 +1,9 @@
 """The whole way from a picture to its indices: design, mapping, targets and the quality floor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from kmquant.quantization.design import Design, adopt_palette, design_palette
 from kmquant.quantization.render import Quantized, render
 from kmquant.quantization.statistics import NO_COLORS, ColorStats, count_colors
 
+Draw = Callable[[int, Options, float | None], Quantized]  # at k colours and a rate weight
+
 # With a full palette, the points of quality lost stay under this times the fourth root of the mean
 # squared error. Dark gradients with alpha, and small rich parts of blank images, come nearest.
 WORST_LOSS = 20
@@ -31,6 +34,11 @@ def prepare(picture: Picture, options: Options) -> Picture:
             raise OptionError(f"background must be opaque, and {options.background!r} is not")
         if not is_opaque(picture.pixels):
             picture = replace(picture, pixels=flatten(picture.pixels, ground))
+    if options.channel_bits and picture.hidden is not None:
+        from kmquant.quantization.grid import snap
+
+        hidden = snap(np.array([picture.hidden], np.uint8), options.channel_bits)[0]
+        picture = replace(picture, hidden=tuple(hidden.tolist()))
     if options.format is None:
         return picture
     frames, height, width, _ = picture.pixels.shape
@@ -170,31 +178,40 @@ def quality_of(picture: Picture, quantized: Quantized, options: Options) -> floa
 
 def _finish(
     picture: Picture,
-    draw: Callable[[int, Options, float | None], Quantized],
+    draw: Draw,
     sizes: range,
     options: Options,
     progress: Progress | None,
 ) -> Quantized:
     """Meet the options' targets, and then their floor."""
-    floor, k = options.min_quality or 0, sizes[-1]
-    if options.quality is None and options.max_size is None:
-        found = draw(k, options, None)
-        if _shortfall(picture, found, options) is None:
+    floor, best = options.min_quality or 0, -inf
+    for found in _attempts(picture, draw, sizes, options, progress):
+        if (quality := _shortfall(picture, found, options)) is None:
             return found
-        found = draw(k, replace(options, quality=floor), 0)  # for a target, all k are used
-    else:
-        from kmquant.quantization.targets import TargetSearch
+        best = max(best, quality)
+    raise TargetError(
+        f"the result would score {best:.1f}, under the floor of {floor:g}; "
+        "lower --min-quality to allow it"
+    )
 
-        if options.quality is not None:
-            options = replace(options, quality=max(options.quality, floor))
-        score = partial(quality_of, picture, options=options)
-        found = TargetSearch(draw, score, sizes, options, progress).best()
-    if (quality := _shortfall(picture, found, options)) is not None:
-        raise TargetError(
-            f"the result would score {quality:.1f}, under the floor of {floor:g}; "
-            "lower --min-quality to allow it"
-        )
-    return found
+
+def _attempts(
+    picture: Picture, draw: Draw, sizes: range, options: Options, progress: Progress | None
+) -> Iterator[Quantized]:
+    """What the options ask for, then what may do better if that falls under the floor."""
+    if options.quality is None and options.max_size is None:
+        yield draw(sizes[-1], options, None)
+        careful = replace(options, quality=options.min_quality)  # for a target, all k are used
+        yield draw(sizes[-1], careful, 0)
+        if options.dither_mode == "auto":  # in a tiny image, grain costs more than bands do
+            yield draw(sizes[-1], replace(careful, dither="none"), 0)
+        return
+    from kmquant.quantization.targets import TargetSearch
+
+    if options.quality is not None:
+        options = replace(options, quality=max(options.quality, options.min_quality or 0))
+    score = partial(quality_of, picture, options=options)
+    yield TargetSearch(draw, score, sizes, options, progress).best()
 
 
 def _shortfall(picture: Picture, found: Quantized, options: Options) -> float | None:

@@ -19,10 +19,11 @@ from kmquant.quantization.render import Quantized
 # Rate weights, from the smallest file to the best. Past 4, streaks show more than the score says,
 # so the first few are only for a size that nothing else reaches.
 WEIGHTS = [*(16 * 2 ** (-step / 16) for step in range(150)), 0.0]
-HIGHER_WEIGHTS = 2, 4
+MOST_WEIGHT = 4
 COLOR_SLOPE, WEIGHT_SLOPE = 0.45, 0.2  # first guesses at how fast log size or log loss moves
 SLACK = 0.02  # the share of the budget, or of the allowed loss of quality, that may go unspent
-MOST_STEPS = 8  # along one line
+MOST_STEPS = 10  # along one line
+STRIDE = 0.6  # the longest step: a very small palette, heavily dithered, can be larger again
 HOPELESS = 0.3  # a dither whose size × loss is further over the best, in logarithms, is dropped
 USUAL_TRIALS = 16
 
@@ -75,14 +76,11 @@ class TargetSearch:
         return self._verdict()
 
     def _trade_weight_for_colors(self, k: int) -> None:
-        """From the k that suits the usual weight, try higher weights while that gains."""
-        for weight in HIGHER_WEIGHTS:
-            before = self._best
-            if k == self._sizes[-1]:
-                break
-            k = self._along_sizes("auto", min(2 * k, self._sizes[-1]), weight)
-            if before and self._best is before and k < self._sizes[-1]:
-                break
+        """From the k that suits the usual weight, try higher weights with more colours."""
+        most = self._sizes[-1]
+        if k < most:
+            usual, k = k, self._along_sizes("auto", most, MOST_WEIGHT)
+            self._along_sizes("auto", round((usual * k) ** 0.5), MOST_WEIGHT**0.5)
         # Sizes come in steps. The weight spends what is left, or makes room for one more colour.
         start = self._best[0] if self._best else Setting("auto", k, 1)
         if self._best and abs(self._richness(self._outcomes[start])) > 2 * SLACK:
@@ -90,8 +88,8 @@ class TargetSearch:
             if start.k + step in self._sizes:
                 self._along_weights(start._replace(k=start.k + step))
         self._along_weights(start)
-        if k == self._sizes[-1] != start.k:
-            self._along_weights(start._replace(k=k))
+        if k == most != start.k:
+            self._along_weights(Setting("auto", most, 2))
 
     def _along_sizes(self, dither: str, start: int, weight: float) -> int:
         """The number of colours that just meets the target at this weight, or comes nearest."""
@@ -101,7 +99,7 @@ class TargetSearch:
 
     def _along_weights(self, start: Setting) -> None:
         desperate = not self._best and self._options.quality is None
-        weights = WEIGHTS[0 if desperate else WEIGHTS.index(HIGHER_WEIGHTS[-1]) :]
+        weights = WEIGHTS[0 if desperate else WEIGHTS.index(MOST_WEIGHT) :]
         places = [-WEIGHT_SLOPE * log(weight + 0.02) for weight in weights]
         line = [start._replace(weight=weight) for weight in weights]
         self._cross(line, places, weights.index(start.weight))
@@ -113,8 +111,9 @@ class TargetSearch:
         poor, rich, at = -1, len(line), start  # the crossing lies between the first two
         seen: list[tuple[float, float]] = []
         for _ in range(MOST_STEPS):
-            miss = self._richness(self._try(line[at])) - aim
-            if abs(miss) <= SLACK / 2:
+            outcome = self._try(line[at])
+            miss = self._richness(outcome) - aim
+            if abs(miss) <= SLACK / 2 or self._is_beaten(outcome):
                 return line[at]
             poor, rich = (at, rich) if miss < 0 else (poor, at)
             if rich - poor == 1:
@@ -124,12 +123,22 @@ class TargetSearch:
             if len(seen) > 1:
                 (x0, y0), (x1, y1) = seen[-2:]
                 slope = max((y1 - y0) / (x1 - x0), 0.05)
-            goal = places[at] - miss / slope
+            goal = places[at] - min(max(miss / slope, -STRIDE), STRIDE)
             at = int(np.searchsorted(places, goal))
             if poor >= 0 and rich < len(line) and not poor < at <= rich:
                 at = (poor + rich) // 2
             at = min(max(at, poor + 1), rich - 1)
         return line[min(rich, len(line) - 1) if for_quality else max(poor, 0)]
+
+    def _is_beaten(self, outcome: Outcome) -> bool:
+        """Whether a trial that misses the target is behind the best already, so its line is too."""
+        if self._best is None or self._meets(outcome):
+            return False
+        return self._rank(outcome) > self._rank(self._outcomes[self._best[0]])
+
+    def _meets(self, outcome: Outcome) -> bool:
+        richness = self._richness(outcome)
+        return richness <= 0 if self._options.quality is None else richness >= 0
 
     def _richness(self, outcome: Outcome) -> float:
         """How far a trial is past the target, in logarithms, on the side of better and larger."""
@@ -156,9 +165,7 @@ class TargetSearch:
             len(trial.data), 100 if score is None else score, len(trial.indexed.palette)
         )
         self._outcomes[setting] = outcome
-        richness = self._richness(outcome)
-        meets = richness <= 0 if options.quality is None else richness >= 0
-        if meets and (
+        if self._meets(outcome) and (
             not self._best or self._rank(outcome) < self._rank(self._outcomes[self._best[0]])
         ):
             self._best = setting, trial

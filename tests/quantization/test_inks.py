@@ -78,7 +78,9 @@ def test_the_file_has_the_drivers_colours_in_order_and_a_second_pass_changes_not
 
 
 def test_a_device_palette_still_gains_a_clear_entry():
-    assert kmquant.remap(icon(), PANEL).palette.hex == [*DRIVER, "#00000000"]
+    palette = kmquant.remap(icon(), PANEL).palette
+    assert palette.hex[:6] == DRIVER
+    assert palette.rgba[6:, 3].tolist() == [0]
 
 
 def test_a_size_is_met_by_a_weaker_dither():

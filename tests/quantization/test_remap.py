@@ -47,7 +47,8 @@ def test_a_named_space_is_the_one_that_tones_are_kept_in(dither):
 @every_dither
 def test_a_clear_entry_is_added_last(dither):
     result = kmquant.remap(icon(), ["tomato", "#000", (0, 0, 255)], dither=dither)
-    assert result.palette.hex == ["#ff6347", "#000000", "#0000ff", "#00000000"]
+    assert result.palette.hex[:3] == ["#ff6347", "#000000", "#0000ff"]
+    assert result.palette.rgba[3:, 3].tolist() == [0]
     assert ((result.indices == 3) == (icon()[..., 3] < 128)).all()
 
 

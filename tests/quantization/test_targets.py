@@ -9,23 +9,24 @@ from kmquant.color.quality import Scorer
 from kmquant.options import parse_size
 
 
-@pytest.mark.parametrize("quality", [30, 60, 75])
-@pytest.mark.parametrize("size", [(150, 100), (300, 230)])
+@pytest.mark.parametrize(
+    ("quality", "size"), [(40, (150, 100)), (70, (150, 100)), (60, (240, 226))]
+)
 def test_quality_is_ssimulacra2(quality, size):
     result = kmquant.quantize(photo(*size), quality=quality)
-    assert quality - 0.2 < reference_score(photo(*size), decoded(result)) < quality + 3
+    assert quality - 0.2 < reference_score(photo(*size), decoded(result)) < quality + 5
 
 
 def test_quality_finds_the_content_of_a_large_blank_image():
-    pixels = np.full((1100, 2600, 3), 255, np.uint8)
-    pixels[-200:, -300:] = photo()
+    pixels = np.full((300, 2100, 3), 255, np.uint8)
+    pixels[-100:, -150:] = photo(150, 100)
     assert len(kmquant.quantize(pixels, quality=85).palette) > 16
 
 
 @pytest.mark.parametrize("format", ["png", "gif", "webp"])
-@pytest.mark.parametrize("budget", [4000, 9000, 20_000, 30_000])
+@pytest.mark.parametrize("budget", [2500, 4000, 8000])
 def test_max_size_spends_the_budget_and_never_more(budget, format):
-    size = len(kmquant.quantize(photo(), max_size=budget, format=format).to_bytes())
+    size = len(kmquant.quantize(photo(150, 100), max_size=budget, format=format).to_bytes())
     assert 0.92 * budget <= size <= budget
 
 

@@ -59,7 +59,7 @@ def _pixels(data: bytes) -> int | str:
         picture = read_picture(data, max_pixels=sys.maxsize, draft_pixels=1, as_stored=True)
     except InputError as error:
         return str(error)
-    return zlib.crc32(picture.pixels)
+    return zlib.crc32(picture.pixels.data)
 
 
 def _stuck() -> InputError:

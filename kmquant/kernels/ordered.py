@@ -6,8 +6,8 @@ from cython.cimports.kmquant.kernels.nearest import Palette
 
 EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear
 
-# Entries by rising index, each with its share. One order for all pixels keeps the pattern from
-# flipping where the nearest entry changes.
+# Entries from dark to light, each with its share. In that order the strongest contrast follows the
+# mask's own pattern, and the pattern does not flip where the nearest entry changes.
 Mix = cython.struct(
     pixel=cython.uint,
     nearest=cython.int,
@@ -131,25 +131,27 @@ def _find_mix(
         for c in range(4):
             missing[c] -= share * (palette.colors[4 * entry + c] - giver[c])
         mix.shares[worst] -= share
-        _add(mix, entry, share)
+        _add(palette, mix, entry, share)
     if strength < 1:
         for i in range(mix.count):
             mix.shares[i] *= strength
-        _add(mix, nearest, 1 - strength)
+        _add(palette, mix, nearest, 1 - strength)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _add(mix: cython.pointer[Mix], entry: cython.int, share: cython.float) -> cython.void:
+def _add(
+    palette: Palette, mix: cython.pointer[Mix], entry: cython.int, share: cython.float
+) -> cython.void:
     i: cython.int
     for i in range(mix.count):
         if mix.entries[i] == entry:
             mix.shares[i] += share
             return
     i, mix.count = mix.count, mix.count + 1
-    while i and mix.entries[i - 1] > entry:
+    while i and palette.colors[4 * mix.entries[i - 1]] > palette.colors[4 * entry]:
         mix.entries[i], mix.shares[i] = mix.entries[i - 1], mix.shares[i - 1]
         i -= 1
     mix.entries[i], mix.shares[i] = entry, share

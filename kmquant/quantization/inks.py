@@ -23,9 +23,10 @@ HUE_WEIGHT = 3.0  # in choosing an ink for a pixel; with less, greys are mixed f
 MIXING = Space("linear", LUMINANCE_AND_HUE, linear=True).scaled((1, HUE_WEIGHT, HUE_WEIGHT))
 UNMIXED = PERCEPTUAL.scaled((1, HUE_WEIGHT, HUE_WEIGHT))  # for a device's inks with no dither
 
-COARSE_GAP = 10.0  # between neighbouring entries: on average, in the perceptual space,
+COARSE_GAP = 14.0  # between neighbouring entries: on average, in the perceptual space,
 COARSE_LEVELS = 48  # or at the least, in sRGB levels
 RAMP_WIDTH = 0.08  # in light: inks this near the line from darkest to lightest are one hue's shades
+FEW_SHADES = 4  # of one hue, which are inks however close they lie
 MID_GREY = float(to_linear(128))
 EASE = 0.55  # what a loss of chroma counts for, beside a change of hue
 PULL = 0.9  # how far a vivid colour's lightness gives way to that of the ink of its hue
@@ -43,7 +44,9 @@ def is_coarse(palette: Bytes, written: Bytes) -> bool:
         return False
     seen, levels = (_squared_gaps(space.to_points(colors, False)) for space in (PERCEPTUAL, SRGB))
     far_apart = seen.mean() > COARSE_GAP**2 or levels.min() > COARSE_LEVELS**2
-    return bool(far_apart or (palette != written).any())
+    inks = _points(colors[:, :3])
+    few_shades = len(inks) <= FEW_SHADES and _is_ramp(inks, *inks[_ends(inks)])
+    return bool(far_apart or few_shades or (palette != written).any())
 
 
 def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -> Bytes:
@@ -52,8 +55,8 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
     Black and white become the darkest and lightest inks, and an ink's own colours become the ink.
     """
     shown, written = shown[shown[:, 3] == 255], written[shown[:, 3] == 255]
-    inks = _points(shown[:, :3])
-    ends = [inks[:, 0].argmin(), inks[:, 0].argmax()]
+    own, inks = as_packed(shown), _points(shown[:, :3])
+    ends = _ends(inks)
     words, cells = as_packed(pixels).ravel(), np.zeros((32, 32, 32), np.uint8)
     gamut.mark_cells(words, cells)
     needed = np.zeros((33, 33, 33), np.uint8)
@@ -68,13 +71,13 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
     if options.dither_mode in SHARES:
         dropped = 1 - sum(SHARES[options.dither_mode])
         points[:, 0] += dropped * _threshold_over_grey(inks[:, 0])
-    if not CUBE_CORNERS <= set(as_packed(shown).tolist()):  # or else every colour can be mixed
+    if not CUBE_CORNERS.issubset(own.tolist()):  # or else every colour can be mixed
         ways = _ways_in(points, inks, dark, light)
         gamut.nearest_mixes(inks, points, ways, EASE, TOLERANCE, STEPS)
     lattice = np.zeros((*needed.shape, 3), np.float32)
     lattice[corners] = from_linear(transform(TO_LIGHT, points))
 
-    own, black_and_white = as_packed(shown), np.array([0xFF000000, 0xFFFFFFFF], np.uint32)
+    black_and_white = np.array([0xFF000000, 0xFFFFFFFF], np.uint32)
     exceptions = np.block([[own, black_and_white, as_packed(written)], [own, own[ends], own]])
     fitted = np.empty_like(words)
 
@@ -92,6 +95,11 @@ def _squared_gaps(points: Floats) -> Floats:
 
 def _points(levels: Bytes) -> Floats:
     return np.ascontiguousarray(transform(LUMINANCE_AND_HUE, to_linear(levels)))
+
+
+def _ends(inks: Floats) -> list[int]:
+    """The darkest ink and the lightest."""
+    return [int(inks[:, 0].argmin()), int(inks[:, 0].argmax())]
 
 
 def _greys(luminances: Floats, dark: Floats, light: Floats) -> Floats:

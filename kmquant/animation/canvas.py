@@ -164,8 +164,9 @@ class Painter:
 
     def _count(self, area: Area) -> ColorStats:
         """The colours that are likely to be drawn, weighted as their errors will be."""
-        step = max(np.count_nonzero(area.changes) // tuning.SAMPLE_PIXELS, 1)
-        targets, textures, scales, changes = (array[::step] for array in area[1:])
+        places = np.flatnonzero(area.changes > 0)
+        step = len(places) // tuning.SAMPLE_PIXELS | 1
+        targets, textures, scales, changes = (array.take(places[::step]) for array in area[1:])
         weights = (WEIGHT_STEPS / tuning.SURE_CHANGE * phrases.VISIBILITY).astype(np.float32)
         weights = weights[textures] * scales * np.minimum(changes, tuning.SURE_CHANGE)
         counter, finder = Counter(tuning.BINS), FlatFinder()

@@ -59,7 +59,7 @@ def find_changes(
     """
     frames = iter(frames)
     first = next(frames)
-    size = max(min(tuning.WINDOW, tuning.WINDOW_PIXELS // first.pixels.size), tuning.LEAST_WINDOW)
+    size = max(min(tuning.LOOKS[-1] + 1, tuning.WINDOW_PIXELS // first.pixels.size), tuning.LEAST_WINDOW)
 
     def tasks() -> Iterator[partial[tuple[Frame, Packed, Area | None]]]:
         previous = None
@@ -102,9 +102,11 @@ def _look_ahead(
     textures, targets = texture(pixels), np.empty_like(pixels)
     scales = np.empty(pixels.shape, np.float32)
     lengths = np.array([later.duration for later in window]) / tuning.GLANCE_MS
+    chosen = sorted({min(offset, len(window) - 1) for offset in tuning.LOOKS})
+    lengths = np.diff(lengths.clip(1, tuning.LONGEST).cumsum()[chosen], prepend=0)
     motion.look_ahead(
-        [later.pixels[box] for later in window],
-        lengths.clip(1, tuning.LONGEST).astype(np.float32),
+        [window[offset].pixels[box] for offset in chosen],
+        lengths.astype(np.float32),
         textures,
         (VISIBILITY / (CHANGE_UNIT * NEIGHBORS * tuning.NOISE)).astype(np.float32),
         tuning.DRIFT * CHANGE_UNIT * NEIGHBORS / 9**2,

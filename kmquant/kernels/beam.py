@@ -62,6 +62,8 @@ class Search:
     colors: cython.float[1028]  # 257 × 4, with the current pixel's canvas in the hole's place
     neighbors: cython.uchar[4096]  # 256 × 16
     has_neighbors: cython.uchar[256]
+    seen: cython.uint[1024]  # a cache of pixels, with a bit flipped so that 0 is none,
+    sights: cython.float[4096]  # and their colours
     cells: cython.uint[16384]  # a cache: a small cube of colours × 256 + an entry near it
 
     phrases: Phrase[4096]
@@ -144,18 +146,25 @@ class Search:
         x: cython.Py_ssize_t
         c: cython.int
         for x in range(width - 1, -1, -1):
-            pixels[x] = canvas[x] if classes[x] == PADDING else pixels[x]
-            run = run + 1 if pixels[x] == canvas[x] and classes[x] >= LOCKED else 0
+            kept: cython.bint = classes[x] == LOCKED and pixels[x] == canvas[x]
+            run = run + 1 if kept or classes[x] == PADDING else 0
             calm[x] = run
+        for x in range(width):  # which spares the strip a search for their entries
+            pixels[x] = 0 if classes[x] == PADDING else pixels[x]
         free: cython.bint = self.strip.begin_row(y)
-        for x in range(width):
+        x = 0
+        while x < width:
             if self.hole < 256 and calm[max(x - MARGIN, 0)] > MARGIN + min(x, MARGIN):
-                self._leave_alone()
-            else:
-                self._step(x, start + x, self._aim(x, y, pixels[x], canvas[x], classes[x]))
+                end: cython.Py_ssize_t = min(x + calm[x] - MARGIN, width)
+                self._leave_alone(start + x, start + end)
+                x = end
+                continue
+            pixel: cython.uint = canvas[x] if classes[x] == PADDING else pixels[x]
+            self._step(x, start + x, self._aim(x, y, pixel, canvas[x], classes[x]))
             self.ends[start + x] = self.best.code
-            if (start + x) & 3 == 3:
-                self._write(start + x + 1, self.beam.lag)
+            x += 1
+            if (start + x) & 3 == 0:
+                self._write(start + x, self.beam.lag)
         if free:
             self._preview(start, start + width)
             for x in range(width):  # diffusion knows the hole only as an entry of the palette
@@ -182,10 +191,11 @@ class Search:
         shown: cython.p_float = cython.address(self.shown[x, 0])
         scale: cython.float = self.scales[y, x]
         c: cython.int
-        self.palette.project(pixel, target)
-        self.palette.project(under, shown)
-        target[0] = target[0] if pixel else CLEAR
-        shown[0] = shown[0] if under else CLEAR
+        self._see(under, shown)
+        if pixel == under:
+            memcpy(target, shown, 16)
+        else:
+            self._see(pixel, target)
         memcpy(self.colors + 4 * self.hole, shown, 16)
         aim: Pixel = Pixel(target[0], scale * self.weights[kind, 0], scale * self.weights[kind, 1])
         self.strip.targets[x].carry = self.strip.right if kind < LOCKED else 0
@@ -198,12 +208,33 @@ class Search:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _leave_alone(self) -> cython.void:
+    def _see(self, pixel: cython.uint, color: cython.p_float) -> cython.void:
+        golden: cython.uint = 0x9E3779B1
+        slot: cython.uint = (pixel * golden) >> 22
+        if self.seen[slot] != pixel ^ 1:
+            self.seen[slot] = pixel ^ 1
+            self.palette.project(pixel, self.sights + 4 * slot)
+            self.sights[4 * slot] = self.sights[4 * slot] if pixel else CLEAR
+        memcpy(color, self.sights + 4 * slot, 16)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leave_alone(self, start: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
         """Amid unchanged pixels there is one path, and it takes the hole."""
-        code: cython.int = self._child(self.best.code, self.hole) if self.count else -1
-        self.best.code = self.hole if code < 0 else code
+        code: cython.int = self.best.code
+        now: cython.Py_ssize_t
         self.best.error = [0, 0, 0, 0]
-        self.paths[0], self.count = self.best, 1
+        for now in range(start, end):
+            code = self._child(code, self.hole) if self.count else -1
+            code = self.hole if code < 0 else code
+            self.ends[now], self.count = code, 1
+            if now & 3 == 3 and (now < start + 4 or self.phrases[code].length < self.beam.lag + 8):
+                self.best.code = self.paths[0].code = code
+                self._write(now + 1, self.beam.lag)
+        self.best.code = code
+        self.paths[0] = self.best
 
     @cython.cfunc
     @cython.inline
@@ -318,7 +349,7 @@ class Search:
         """The hole, and the entries around the one that suits the pixel best."""
         color = cython.declare(cython.float[4])
         entry: cython.int = self.strip.chosen[x]
-        if self.strip.marks[x] < LOCKED:
+        if self.strip.classes[self.searched, x] != LOCKED:
             memcpy(color, wanted, 16)
             color[0] += (pixel.light - color[0]) * pixel.grain / (pixel.weight + pixel.grain)
             cell: cython.uint = _cell(color[0]) << 16 | _cell(color[1]) << 8 | _cell(color[2])
@@ -450,7 +481,10 @@ class Search:
             memcpy(self.edges + self.edge_count, self.edges + phrase.edges, 4 * phrase.children)
             phrase.edges = self.edge_count
             self.edge_count += max(2 * phrase.children, 1)
-        self.edges[phrase.edges + phrase.children] = new << 8 | index
+        edges: cython.p_uint = self.edges + phrase.edges
+        edges[phrase.children] = new << 8 | index
+        if index == self.hole:  # it goes first, as it is sought most
+            edges[0], edges[phrase.children] = edges[phrase.children], edges[0]
         phrase.children += 1
         while code >= 0:
             phrase = self.phrases + code

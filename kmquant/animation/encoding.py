@@ -94,7 +94,7 @@ class Encoder:
             found = targets.best_within(self._clip, self._run, budget)
         else:
             found = self._run(None, 1, last=not options.min_quality)
-            if found.quality < (options.min_quality or 0):
+            if options.min_quality and found.quality < options.min_quality:
                 found = self._run(None, tuning.CAREFUL_RATE_WEIGHT)
         self._check(found)
         return found
@@ -109,7 +109,7 @@ class Encoder:
                 f"{aim} takes {len(found.data):,} bytes, over --max-size {options.max_bytes:,}; "
                 "ask for less, or raise --max-size"
             )
-        if found.quality < (options.min_quality or 0):
+        if options.min_quality and found.quality < options.min_quality:
             raise TargetError(
                 f"the result would score {found.quality:.1f}, under the floor of "
                 f"{options.min_quality:g}; lower --min-quality to allow it"

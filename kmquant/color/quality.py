@@ -102,9 +102,11 @@ def _mean_errors(
         scales.insert(0, similarity.Scale(width, height, listed, scales[0] if scales else None))
     step = BAND_PIXELS // original.shape[1]
     for top in range(0, len(original), step):
-        band = rendered[top : top + step]
-        band = np.ascontiguousarray(band) if colors is None else colors.take(band)
-        scales[0].add(np.ascontiguousarray(original[top : top + step]), band, LIGHT, background)
+        rows = slice(top, top + step)
+        band = (
+            np.ascontiguousarray(rendered[rows]) if colors is None else colors.take(rendered[rows])
+        )
+        scales[0].add(np.ascontiguousarray(original[rows]), band, LIGHT, background)
 
     means = np.zeros((*judged.shape, 6))
     for level, (scale, (height, width)) in enumerate(zip(scales, sizes, strict=True)):

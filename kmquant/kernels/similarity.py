@@ -42,7 +42,8 @@ class Scale:
         smaller: Scale | None,
     ) -> None:
         count = channels.shape[0]
-        self.width, self.height, self.channels, self.smaller = width, height, channels, smaller
+        self.width, self.height, self.channels = width, height, channels
+        self.smaller = smaller  # type: ignore[assignment]  # Cython lets it be None
         self.stretch = width + 4
         self.sums = np.zeros((count, 6, width), np.float32)
         self.cones = np.zeros((6, width + 1), np.float32)

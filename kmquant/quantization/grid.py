@@ -9,7 +9,8 @@ from kmquant.arrays import Bytes, Floats, as_packed, as_rgba
 from kmquant.errors import OptionError
 from kmquant.options import Options, Progress
 from kmquant.quantization.constraints import kept_colors, union
-from kmquant.quantization.design import Design, design_palette, in_order, nearest_entries
+from kmquant.quantization.design import Design, design_palette, in_order
+from kmquant.quantization.error_model import nearest_entries
 from kmquant.quantization.statistics import ColorStats
 
 ROUNDS = 4  # of Lloyd's algorithm on the grid, from centres that have converged off it

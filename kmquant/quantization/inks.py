@@ -6,6 +6,7 @@ dither, a vivid green would come out as whichever ink is as light, which is yell
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kmquant.arrays import Bytes, Floats, as_packed, as_rgba, squared_distances
 from kmquant.color.blending import is_soft
@@ -93,7 +94,7 @@ def _squared_gaps(points: Floats) -> Floats:
     return np.sort(squared_distances(points, points))[:, 1]
 
 
-def _points(levels: Bytes) -> Floats:
+def _points(levels: ArrayLike) -> Floats:
     return np.ascontiguousarray(transform(LUMINANCE_AND_HUE, to_linear(levels)))
 
 

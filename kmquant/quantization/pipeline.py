@@ -55,7 +55,7 @@ def prepare(picture: Picture, options: Options) -> Picture:
 def reduce_colors(
     picture: Picture, options: Options, progress: Progress | None
 ) -> tuple[Picture, Quantized]:
-    """Render a prepared picture with a palette designed for it. The picture may gain notes."""
+    """Render a prepared still with a palette designed for it. The picture may gain notes."""
     if picture.stored is not None:
         return picture, _as_stored(picture.stored, options)
     counted = count_colors(picture, options)
@@ -64,9 +64,6 @@ def reduce_colors(
     if k == 2 and histogram.clear and histogram.opaque.any() and not histogram.opaque.all():
         picture = _hardened(picture, "a palette of 2")
         counted = count_colors(picture, options)
-    if k == MAX_COLORS and picture.playback and not options.classic:
-        # An animation stores unchanged pixels as clear, which takes an entry.
-        k -= not counted.histogram.clear and len(counted.histogram) > k
 
     designs: dict[tuple[int, str, float | None], Design] = {}
 

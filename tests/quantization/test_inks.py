@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 import kmquant
 from kmquant.color.spaces import from_linear, to_linear
 from kmquant.kernels import gamut
+from kmquant.quantization.inks import is_coarse
 from kmquant.quantization.patterns import blue_noise
 
 INKS = ["#191e21", "#e8e8e8", "#b21318", "#125f20", "#2157ba", "#efde44"]
@@ -160,3 +161,10 @@ def test_a_kept_colour_must_be_on_the_grid():
     assert "#ff6644" in kmquant.quantize(photo(), 8, color_bits=444, keep="#ff6644").palette.hex
     with pytest.raises(kmquant.OptionError, match="keep #ff6644 instead"):
         kmquant.quantize(photo(), 8, color_bits=444, keep="tomato")
+
+
+@pytest.mark.parametrize("name", ["bw", "gray4", "cga", "ega", "gameboy", "pico8", "eink6"])
+def test_a_screens_colours_are_inks_and_a_photos_own_are_not(name):
+    screen, own = kmquant.load_palette(name), kmquant.quantize(photo(), 16).palette
+    assert is_coarse(screen.rgba, screen.written)
+    assert not is_coarse(own.rgba, own.written)

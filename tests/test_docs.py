@@ -28,7 +28,7 @@ def files_of_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in (".", "sample_images", "assets", "photos"):
         shutil.copytree(SAMPLES, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.py"))
-    for name in ("a.jpg", "b.png"):
+    for name in ("a.jpg", "b.png", "photo.jpg"):
         Image.fromarray(noise(12, 12)).save(name)
     os.mkdir("faces")
     for seed in range(4):
@@ -43,7 +43,14 @@ def test_python_examples(page):
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/methods.md", "docs/palettes.md", "docs/palette-formats.md"]
+    "name",
+    [
+        "README.md",
+        "docs/methods.md",
+        "docs/palettes.md",
+        "docs/palette-formats.md",
+        "docs/devices.md",
+    ],
 )
 def test_command_examples(name):
     lines = "".join(blocks(ROOT / name, "sh")).splitlines()

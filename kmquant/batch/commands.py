@@ -223,7 +223,7 @@ def write_animation(
     from kmquant.animation.clip import frames_named
     from kmquant.api import animate
 
-    names = frames_named(inputs, output)
+    names = frames_named(inputs, None if _is_still(output) else output)
     if output is None:
         output = _animation_name(inputs, keywords.get("format", "gif"))
     named = suffix_format(output)
@@ -251,6 +251,15 @@ def write_animation(
         files[report_file.path] = report_file.to_bytes()
     _deliver(files, force, frontend)
     frontend.add(record)
+
+
+def _is_still(path: str | None) -> bool:
+    """Then it is one of the frames beside it, and not the animation of an earlier run."""
+    from kmquant.images import probe
+
+    with suppress(InputError):
+        return path is not None and os.path.isfile(path) and probe(path).frames == 1
+    return False
 
 
 def _animation_name(inputs: Sequence[str], format: str) -> str:

@@ -120,6 +120,8 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
     chosen = {**request.options, "format": job.format, "jobs": threads}
     if job.stand_in and not request.remap and {"k", "quality", "max_size"}.isdisjoint(chosen):
         chosen.setdefault("min_quality", MIN_QUALITY)
+    if request.shared_palette:  # or a small one would be taken for a device's inks
+        chosen["space"] = Options.of(**chosen).space_name
     if request.in_place:
         chosen.setdefault("metadata", "all")
         if "max_size" in chosen:

@@ -78,6 +78,13 @@ def test_report_in_the_way_stops_the_run_before_any_write(args, report):
     assert tree() == before
 
 
+def test_animate_replaces_its_own_output_among_the_frames_but_no_frame():
+    frames = [noise(f"in/{number}.png", number).read_bytes() for number in range(3)]
+    for output, status in [("in/1.png", 1), ("in/clip.png", 0), ("in/clip.png", 0)]:
+        assert run("animate", "in", "-o", output, "--force").exit_code == status
+    assert list(tree("in").values())[:3] == frames
+
+
 def test_standard_output_gets_the_output_format():
     data = noise("a.jpg", side=64, quality=10).read_bytes()
     assert run("compress", "-", input=data).stdout_bytes.startswith(b"\x89PNG")

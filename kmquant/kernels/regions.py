@@ -3,6 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED
+from cython.cimports.kmquant.kernels.nearest import clamp
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 
@@ -109,7 +110,7 @@ def _contrast(
             at: cython.Py_ssize_t = way * (width + 2) + x
             steps: cython.float = sums[at] + sums[at + 1] + sums[at + 2]
             calmest, total = min(calmest, steps), total + steps
-        out[x] = cython.cast(cython.int, min(calmest * calm_weight + total * busy_weight, most))
+        out[x] = cython.cast(cython.int, clamp(calmest * calm_weight + total * busy_weight, 0, most))
 
 
 def flat_runs(

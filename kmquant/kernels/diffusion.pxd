@@ -40,7 +40,7 @@ cdef class Strip:
     cdef bint begin_row(self, Py_ssize_t y) noexcept nogil
     cdef void aim(self, Py_ssize_t start, Py_ssize_t end) noexcept nogil
     cdef void end_row(self) noexcept nogil
-    cdef int nearest_byte(self, Py_ssize_t j, int per_byte, const float* carried) noexcept nogil
+    cdef int nearest_byte(self, Py_ssize_t j, int per_byte, float* error) noexcept nogil
     cdef void _choose_nearest(self) noexcept nogil
     cdef inline int _nearest(self, Py_ssize_t x, float* error) noexcept nogil
 

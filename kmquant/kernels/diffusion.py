@@ -142,10 +142,12 @@ class Strip:
                 row[x] = right * row[x + 4] + down * row[x + 8] + left * row[x + 12]
 
     def nearest_byte(
-        self, j: cython.Py_ssize_t, per_byte: cython.int, carried: cython.p_const_float
+        self, j: cython.Py_ssize_t, per_byte: cython.int, error: cython.p_float
     ) -> cython.int:
-        """The entries that plain diffusion would give the pixels of the row's byte j, packed."""
-        error = cython.declare(cython.float[4], [carried[0], carried[1], carried[2], carried[3]])
+        """The entries that plain diffusion would give the pixels of the row's byte j, packed.
+
+        `error` is what the pixel before leaves, and becomes what the last of these leaves.
+        """
         byte: cython.int = 0
         x: cython.Py_ssize_t
         for x in range(j * per_byte, (j + 1) * per_byte):

@@ -1,8 +1,8 @@
 """Choosing a strip's indices together with the deflate tokens that will code them.
 
 For each row, the Viterbi algorithm finds the literals and copies with the least bits plus weighted
-error. Copies from nearby are all tried, by `lanes`. Runs, and copies from anywhere in deflate's
-window that a hash of the source pixels proposes, are followed here, a few at a time. Prices come
+error. Runs and copies from nearby are all tried, by `lanes`. Copies from anywhere in deflate's
+window, which a hash of the source pixels proposes, are followed here, a few at a time. Prices come
 from the tokens chosen so far.
 
 A step of the search is one byte, or half of a long run of locked bytes.
@@ -11,7 +11,7 @@ A step of the search is one byte, or half of a long run of locked bytes.
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED, Strip
-from cython.cimports.kmquant.kernels.lanes import BIT, CAP, Lanes, Path, Terms, Token, kind_of
+from cython.cimports.kmquant.kernels.lanes import BIT, CAP, DEAD, Lanes, Path, Pixel, Token, cost_of, error_of, index_at, square_of
 from cython.cimports.kmquant.kernels.logarithm import log2
 from cython.cimports.libc.string import memcmp, memcpy
 
@@ -20,12 +20,11 @@ SEGMENT = cython.declare(cython.const[cython.int], 16384)  # bytes, so that step
 LONG_RUN = cython.declare(cython.const[cython.int], 8)  # each half of it makes a copy
 REPRICE = cython.declare(cython.const[cython.int], 200)  # tokens from one pricing to the next
 GOLDEN = cython.declare(cython.const[cython.uint], 0x9E3779B1)
-NEVER = cython.declare(cython.const[cython.float], 1e30)
 SYMBOLS = 256 + 30  # literals, then deflate's distance symbols
 
 # A copy that is being followed. The current row changes with the best path, so a copy that reads
 # from it keeps what it saw there as its `pattern`.
-Copy = cython.struct(path=Path, entry_cost=cython.float, born=cython.int, pattern=cython.uchar[256])
+Copy = cython.struct(path=Path, entry_cost=cython.int, born=cython.int, pattern=cython.p_uchar)
 
 
 @cython.final
@@ -43,19 +42,18 @@ class Search:
     strip: Strip
     lanes: Lanes
     per_byte: cython.int
-    quartic: cython.float
     key_mask: cython.uint
     depth: cython.int
     most: cython.int
-    search_cost: cython.float
-    doubt_cost: cython.float
+    search_cost: cython.int
+    doubt_cost: cython.int
 
     counts: cython.int[::1]
     symbols: cython.const[cython.uchar][::1]
-    length_price: cython.float
-    literal_prices: cython.float[256]
-    least_literal_price: cython.float
-    copy_prices: cython.float[30]
+    length_price: cython.int
+    literal_prices: cython.int[256]
+    least_literal_price: cython.int
+    copy_prices: cython.int[30]
     unpriced: cython.int
 
     stream: cython.uchar[:, ::1]  # the rows as a PNG has them, each after its filter's byte
@@ -74,6 +72,7 @@ class Search:
     shown: cython.int[:, ::1]  # and the distance and start of the token that `row` holds there
     pending: cython.int[::1]
     copies: Copy[32]
+    patterns: cython.uchar[8192]
     live: cython.int
     _tokens: cython.int[:, ::1]
 
@@ -90,10 +89,9 @@ class Search:
         doubt_bits: cython.float,
     ) -> None:
         self.lanes, self.strip, self.per_byte = lanes, lanes.strip, lanes.per_byte
-        self.quartic = lanes.quartic * lanes.quartic / 65536.0
-        self.counts, self.symbols, self.length_price = counts, symbols, BIT * length_bits
+        self.counts, self.symbols, self.length_price = counts, symbols, round(BIT * length_bits)
         self.key_mask, self.depth, self.most = key_mask, depth, most
-        self.search_cost, self.doubt_cost = BIT * search_bits, BIT * doubt_bits
+        self.search_cost, self.doubt_cost = round(BIT * search_bits), round(BIT * doubt_bits)
         self.unpriced, self.stride = REPRICE, 1 + self.strip.out.shape[1] // self.per_byte
         self.stream = np.zeros((self.strip.out.shape[0], self.stride), np.uint8)
         self.heads = np.zeros(1 << 15, np.int32)
@@ -104,6 +102,9 @@ class Search:
         self.places, self.pending = np.zeros(steps, np.int32), np.zeros(steps, np.int32)
         self.shown, self._tokens = np.zeros((steps, 2), np.int32), np.zeros((steps, 4), np.int32)
         self.tokens = cython.cast(cython.pointer[Token], cython.address(self._tokens[0, 0]))
+        i: cython.int
+        for i in range(32):
+            self.copies[i].pattern = self.patterns + 256 * i
 
     def run(self, lead: cython.int, distances: cython.ushort[:, ::1]) -> None:
         """Also note in `distances`, zeros in the stream's shape, where each byte is copied from.
@@ -157,7 +158,7 @@ class Search:
             return
         for j in range(self.stride - 1):
             for place in range(self.per_byte):
-                index: cython.int = _index(self.row[j], place, self.per_byte)
+                index: cython.int = index_at(self.row[j], place, self.per_byte)
                 self.strip.chosen[j * self.per_byte + place] = index
 
     @cython.cfunc
@@ -193,19 +194,19 @@ class Search:
     @cython.exceptval(check=False)
     def _price(self) -> cython.void:
         """What each token would cost in an ideal code for the counts so far."""
-        scale: cython.float = BIT / 1024.0
         total: cython.int = 0
         i: cython.int
         for i in range(256 + 30):
             total += self.counts[i]
-        total, self.unpriced, self.least_literal_price = log2(3 * total + 1), 0, NEVER
+        total, self.unpriced, self.least_literal_price = log2(3 * total + 1), 0, DEAD
         for i in range(256):
-            price: cython.float = scale * (total - log2(3 * self.counts[i] + 1))
+            price: cython.int = BIT * (total - log2(3 * self.counts[i] + 1)) // 1024
             self.literal_prices[i] = price
-            self.lanes.literal_prices[i] = cython.cast(cython.short, price)
             self.least_literal_price = min(self.least_literal_price, price)
+        for i in range(256):
+            self.lanes.ranked_prices[i] = self.literal_prices[self.lanes.ranks[i]]
         for i in range(30):
-            price = scale * (total - log2(3 * self.counts[256 + i] + 1))
+            price = BIT * (total - log2(3 * self.counts[256 + i] + 1)) // 1024
             self.copy_prices[i] = price + BIT * max(i // 2 - 1, 0) + self.length_price
 
     @cython.cfunc
@@ -242,6 +243,7 @@ class Search:
         middle: cython.int = first
         end: cython.int = first
         best.cost, best.error, self.live = 0, [0, 0, 0, 0], 0
+        best.token.byte = self.row[first - 1]
         self.lanes.close()
         while j < last:
             length: cython.int = 1
@@ -256,12 +258,12 @@ class Search:
             if aimed < j + 3:  # a little ahead, as proposals are; never the depths of a long run
                 start: cython.int = max(aimed, j) * self.per_byte
                 aimed = j + (3 if j < end else 16)
-                self.strip.aim(start, min(aimed * self.per_byte, self.strip.width))
+                self.lanes.aim(start, min(aimed * self.per_byte, self.strip.width))
             before, self.places[number], self.places[number + 1] = best, j, j + length
             self._step(number, j, length, cython.address(before), cython.address(best))
-            self.tokens[number] = best.token
-            self._show(number)
+            self.tokens[number], self.shown[number, 1] = best.token, -1
             number, j = number + 1, j + length
+        self._show(number - 1)
         return number
 
     @cython.cfunc
@@ -282,8 +284,6 @@ class Search:
         for i in range(self.live):
             self.copies[i].entry_cost = self.copies[i].path.cost - before.cost
             self._follow(self.copies + i, j, length, best)
-        if length > 1 or best.cost > 2 * BIT:
-            self._propose(1, number, j, length, before, best)
         if length == 1 and self.depth:
             self._look_up(number, j, before, best)
         if length == 1 and best.cost > self.least_literal_price:
@@ -292,8 +292,7 @@ class Search:
             path: cython.pointer[Path] = cython.address(self.copies[i].path)
             if path.cost > best.cost + path.token.price:  # starting it again would be cheaper
                 self.live -= 1
-                if i < self.live:
-                    self.copies[i] = self.copies[self.live]
+                self.copies[i], self.copies[self.live] = self.copies[self.live], self.copies[i]
 
     @cython.cfunc
     @cython.inline
@@ -306,14 +305,24 @@ class Search:
         before: cython.pointer[Path],
         best: cython.pointer[Path],
     ) -> cython.void:
+        error = cython.declare(cython.float[4])
         path: Path = before[0]
         byte: cython.int = self.row[j] if self.locked[j] else -1
+        c: cython.int
         if byte < 0 and self.per_byte == 1:
-            byte = self.lanes.cheapest_entry(j, before)
-        if byte < 0:
-            byte = self.strip.nearest_byte(j, self.per_byte, before.error)
-        price: cython.float = self.literal_prices[byte]
+            within: cython.int = best.cost - self.least_literal_price
+            byte = self.lanes.cheapest_entry(j, before.error, within)
+            if byte < 0 and best.cost <= 1024:
+                return
+        plain: cython.bint = byte < 0
+        if plain:
+            for c in range(4):
+                error[c] = before.error[c]
+            byte = self.strip.nearest_byte(j, self.per_byte, error)
+        price: cython.int = self.literal_prices[byte]
         path.cost = min(price + self._cross(j, byte, path.error), CAP)
+        for c in range(4 if plain else 0):  # too large, perhaps, for the lanes' clamps
+            path.error[c] = cython.cast(cython.short, error[c])
         if path.cost < best.cost:
             path.token = Token(0, number, price, byte)
             best[0] = path
@@ -347,12 +356,14 @@ class Search:
         if best.cost <= self.search_cost:
             return
         oldest: cython.int = max(self.origin, here - WINDOW + 1)
+        if number and max(far, place) >= oldest:
+            self._show(number - 1)
         if far >= oldest and far != place:
-            self._propose(here - far, number, j, 1, before, best)
+            self._propose(here - far, number, j, before, best)
         for _ in range(self.depth):
             if place < oldest:
                 break
-            self._propose(here - place, number, j, 1, before, best)
+            self._propose(here - place, number, j, before, best)
             place = self.earlier[place % WINDOW]
 
     @cython.cfunc
@@ -363,49 +374,40 @@ class Search:
         distance: cython.int,
         number: cython.int,
         j: cython.int,
-        length: cython.int,
         before: cython.pointer[Path],
         best: cython.pointer[Path],
     ) -> cython.void:
         """Start to follow a copy from the best path, unless it is poor or followed already."""
         source: cython.p_const_uchar = self.row + j - distance
         path: Path = before[0]
-        slot: cython.int = self.live
+        cost: cython.int = 0
         i: cython.int
-        for i in range(self.live):
-            copy: cython.pointer[Copy] = self.copies + i
-            if copy.path.token.distance == distance and (
-                distance > 1 or copy.pattern[0] == source[0]
-            ):
-                slot = i
-        cost: cython.float = 0
-        for i in range(min(3, self.stride - 1 - j) if length == 1 else 0):
+        for i in range(min(3, self.stride - 1 - j)):
             cost += self._cross(j + i, source[i if i < distance else i % distance], path.error)
             if cost > self.doubt_cost:
                 return
 
         # If it also gives what the path's last tokens gave, it saves their price.
-        price: cython.float = self.copy_prices[self.symbols[distance]]
+        price: cython.int = self.copy_prices[self.symbols[distance]]
         cost = price
         while number and self._repeats(self.tokens + number - 1, number, distance, j):
             cost, number = cost - self.tokens[number - 1].price, self.tokens[number - 1].start
 
-        needed: cython.bint = length > 1 and slot == self.live  # no literal crosses a long run
-        if slot == self.most:
-            slot = 0
-            for i in range(self.live):
-                slot = i if self.copies[i].entry_cost > self.copies[slot].entry_cost else slot
-        copy = self.copies + slot
-        if slot < self.live and copy.entry_cost <= cost and not needed:
+        slot: cython.int = self.live
+        worst: cython.int = 0
+        for i in range(self.live):
+            slot = i if self.copies[i].path.token.distance == distance else slot
+            worst = i if self.copies[i].entry_cost > self.copies[worst].entry_cost else worst
+        slot = worst if slot == self.most else slot
+        copy: cython.pointer[Copy] = self.copies + slot
+        if slot < self.live and copy.entry_cost <= cost:
             return
         self.live = max(self.live, slot + 1)
         copy.path, copy.entry_cost, copy.born = before[0], cost, j
         copy.path.token = Token(distance, number, price, 0)
         if distance < self.stride:
-            copy.pattern[0] = source[0]
-            if distance > 1:
-                memcpy(copy.pattern, source, min(distance, 256))
-        self._follow(copy, j, length, best)
+            memcpy(copy.pattern, source, min(distance, 256))
+        self._follow(copy, j, 1, best)
 
     @cython.cfunc
     @cython.inline
@@ -441,45 +443,38 @@ class Search:
         source: cython.p_const_uchar = self.row + j - distance
         at: cython.int = 0
         i: cython.int
-        copy.path.cost = NEVER
+        copy.path.cost = 2 * DEAD
         if distance < self.stride:
             source, at = copy.pattern, j - copy.born
             if distance > 256 and at + length > 256:
                 return
-            at = 0 if distance == 1 else at if at < distance else at % distance
+            at = at if at < distance else at % distance
         byte: cython.int = source[at]
         for i in range(1, min(length, distance)):
             if source[at + i if at + i < distance else at + i - distance] != byte:
                 return
         copy.path.cost = copy.entry_cost + self._cross(j, byte, copy.path.error)
-        if copy.path.cost < best.cost and j + length - self.places[copy.path.token.start] >= 3:
+        copy.path.token.byte = byte
+        if copy.path.cost < min(best.cost, CAP) and j + length - self.places[copy.path.token.start] >= 3:
             best[0] = copy.path
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _cross(self, j: cython.int, byte: cython.int, error: cython.p_float) -> cython.float:
+    def _cross(self, j: cython.int, byte: cython.int, error: cython.p_short) -> cython.int:
         """The cost of the error that `byte` makes at j. `error` is carried across its pixels."""
-        squares = cython.declare(cython.float[4])
-        left = cython.declare(cython.float[4])
-        most: cython.float = 1023
-        cost: cython.float = 0
+        cost: cython.int = 0
         place: cython.int
         c: cython.int
         for place in range(self.per_byte):
-            x: cython.int = j * self.per_byte + place
-            terms: cython.pointer[Terms] = self.lanes.terms + kind_of(self.strip, x)
-            target: cython.p_const_float = self.strip.targets[x].color
-            entry: cython.p_const_float = self.strip.palette.colors
-            entry += 4 * (byte if self.per_byte == 1 else _index(byte, place, self.per_byte))
+            pixel: cython.pointer[Pixel] = self.lanes.pixels + j * self.per_byte + place
+            index: cython.int = byte if self.per_byte == 1 else index_at(byte, place, self.per_byte)
+            squares: cython.short = 0
             for c in range(4):
-                left[c] = error[c] * terms.share[c] + target[c] - entry[c]
-                squares[c] = left[c] * left[c] * terms.weight[c]
-            for c in range(4):
-                error[c] = left[c]
-            total: cython.float = (squares[0] + squares[2]) + (squares[1] + squares[3])
-            cost += total + self.quartic * min(total, most) * min(total, most)
+                error[c] = error_of(pixel, c, error[c], self.lanes.entries[4 * index + c])
+                squares += square_of(pixel, c, error[c])
+            cost += cost_of(squares, self.lanes.quartic)
         return cost
 
     @cython.cfunc
@@ -515,15 +510,6 @@ class Search:
                 if not self.locked[j]:
                     self.row[j] = self.row[j - token.distance] if token.distance else token.byte
             first = self.pending[count] + 1
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _index(byte: cython.int, place: cython.int, per_byte: cython.int) -> cython.int:
-    depth: cython.int = 8 >> (per_byte // 2 - per_byte // 8)  # 8 / per_byte, without dividing
-    return byte >> (8 - depth * (place + 1)) & ((1 << depth) - 1)
 
 
 @cython.cfunc

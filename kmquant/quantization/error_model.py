@@ -52,11 +52,12 @@ def classify(block: Packed, flats: Packed, exact: Packed, graded: bool) -> Bytes
 
 
 def class_weights(lam: float, smooth_lam: float, hue: float, unmasked_hue: float) -> Floats:
-    """2 × 256: for each class, the bits that a unit of squared error in lightness or hue costs."""
+    """3 × 256: for each class, the bits that a unit of squared error costs along each axis."""
     repeats, grades = np.divmod(np.arange(256), GRADES)
     levels = _LEVEL_OF_GRADE[grades]
     lightness = np.maximum(VISIBILITY[levels] / lam, (1.0 + levels) ** -2 / smooth_lam)
-    weights = np.array([lightness, hue * lightness + unmasked_hue / lam])
+    hues = hue * lightness + unmasked_hue / lam
+    weights = np.array([lightness, hues, tuning.BLUE_YELLOW * hues])
     return weights * (1 - tuning.REPEAT_SHARE ** (repeats + 1)) / (1 - tuning.REPEAT_SHARE)
 
 

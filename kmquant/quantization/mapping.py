@@ -34,7 +34,7 @@ class Plan(NamedTuple):
     limit: float = 0.0  # on the error that is passed down, in each coordinate
     busy: float = 1.0  # the share of the pixels that are not flat
     lam: float = 0.0  # the visible squared error that a bit is worth; 0 if bits do not count
-    weights: Table = np.ones((2, 256), np.float32)  # see `error_model.class_weights`
+    weights: Table = np.ones((3, 256), np.float32)  # see `error_model.class_weights`
     quartic: int = 0  # see `lanes.Lanes`
 
 
@@ -145,7 +145,7 @@ def map_pixels(
         )
         if plan.lam:
             nearby = lanes.Lanes(
-                rows, plan.weights[1], plan.quartic, per_byte, effort.rows, effort.across
+                rows, plan.weights, plan.quartic, per_byte, effort.rows, effort.across
             )
             found = np.zeros((len(out), 1 + out.shape[1] // per_byte), np.uint16)
             viterbi.Search(

@@ -25,7 +25,7 @@ class Effort(NamedTuple):
 EFFORTS = {
     1: Effort(2048, 0, 1e-1, 0, 1, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
     2: Effort(4096, 1, 5e-2, 1, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
-    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
+    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1.25),
     4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
     5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
 }
@@ -33,9 +33,10 @@ DENSE_PIXELS = 150_000
 
 # How much an error shows
 
-TEXTURE_OTHERS = 0.05  # what the contrast across an edge adds to the little along it
+TEXTURE_OTHERS = -0.04  # what the contrast across an edge adds to the little along it
 MASKING = 6.0  # the texture that hides half of what texture can hide,
 UNMASKED = 0.12  # and what it cannot
+BLUE_YELLOW = 1.0  # how much more an error shows on that axis of Oklab than on the other
 REPEAT_SHARE = 0.7  # a pixel that is repeated later counts for this much of each repeat more
 
 # Flat areas
@@ -54,7 +55,7 @@ PIXEL_ART_CUT, PIXEL_ART_RUN = 4, 1.7  # Cut by more, it needs such runs, or may
 
 CLASSIC_BINS = 200_000  # bounds memory; an image with more colours than this is binned finely
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
-WEIGHT_POWER = 0.8  # below 1, so that large areas do not starve small ones
+WEIGHT_POWER = 0.9  # below 1, so that large areas do not starve small ones
 FLAT_WEIGHT = 3.0  # a flat colour is not dithered, so its error counts for more
 FLAT_SHARE = 0.35  # with this share of a cluster's weight, it becomes the entry
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
@@ -75,7 +76,7 @@ EXPANSION_STEP = 1.7  # past the mean error, since a centre is only part of each
 UNPRUNED_K = 64  # whoever asks for so few colours wants them all
 ENTRY_BITS = 30.0  # three or four bytes of table, and a code in the Huffman header
 LITERAL_SHARE = 0.6  # of the runs of a colour, about how many the file spells out
-PRUNE_WEIGHT = 1.0  # of the error from merging entries, which is all of one sign over whole areas
+PRUNE_WEIGHT = 3.0  # of the error from merging entries, which is all of one sign over whole areas
 PRUNE_REACH = 4.0  # entries further apart stay apart, however rare
 
 # Mapping

@@ -225,7 +225,9 @@ class Lanes:
         for i in range(count & ~15):
             squares: cython.short = 0
             for c in range(4):
-                miss: cython.short = error_of(cython.address(pixel), c, error[c], entries[256 * c + i])
+                miss: cython.short = error_of(
+                    cython.address(pixel), c, error[c], entries[256 * c + i]
+                )
                 squares += square_of(cython.address(pixel), c, miss)
             costs[i] = cost = cython.cast(cython.short, prices[i] + cost_of(squares, quartic))
             least = min(least, cost)

@@ -11,7 +11,19 @@ A step of the search is one byte, or half of a long run of locked bytes.
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED, Strip
-from cython.cimports.kmquant.kernels.lanes import BIT, CAP, DEAD, Lanes, Path, Pixel, Token, cost_of, error_of, index_at, square_of
+from cython.cimports.kmquant.kernels.lanes import (
+    BIT,
+    CAP,
+    DEAD,
+    Lanes,
+    Path,
+    Pixel,
+    Token,
+    cost_of,
+    error_of,
+    index_at,
+    square_of,
+)
 from cython.cimports.kmquant.kernels.logarithm import log2
 from cython.cimports.libc.string import memcmp, memcpy
 
@@ -455,7 +467,10 @@ class Search:
                 return
         copy.path.cost = copy.entry_cost + self._cross(j, byte, copy.path.error)
         copy.path.token.byte = byte
-        if copy.path.cost < min(best.cost, CAP) and j + length - self.places[copy.path.token.start] >= 3:
+        if (
+            copy.path.cost < min(best.cost, CAP)
+            and j + length - self.places[copy.path.token.start] >= 3
+        ):
             best[0] = copy.path
 
     @cython.cfunc

@@ -26,21 +26,23 @@ class Errors(NamedTuple):
     plain: float  # the mean, where the image is not flat
     visible: float  # the same, weighted by how much it shows
     busy: float  # the share of the image that is not flat
-    detailed: float  # the share of that which has texture
+    smooth: float  # how much an error shows there, on average
 
 
-def texture(block: Packed) -> Bytes:
+def texture(block: Packed, edge_masking: float = tuning.EDGE_MASKING) -> Bytes:
     """Each pixel's local contrast, in levels."""
     levels = np.empty(block.shape, np.uint8)
-    regions.texture(block, tuning.TEXTURE_OTHERS, levels)
+    regions.texture(block, edge_masking, levels)
     return levels
 
 
-def classify(block: Packed, flats: Packed, exact: Packed, graded: bool) -> Bytes:
+def classify(
+    block: Packed, flats: Packed, exact: Packed, graded: bool, edge_masking: float = 0.0
+) -> Bytes:
     """Each pixel's class. Areas of `flats`, `exact` colours and clear pixels are locked."""
     classes = np.zeros(block.shape, np.uint8)
     if graded:
-        grades = bytearray(texture(block).data).translate(_GRADE_OF_LEVEL)
+        grades = bytearray(texture(block, edge_masking).data).translate(_GRADE_OF_LEVEL)
         classes = np.frombuffer(grades, np.uint8).reshape(block.shape)
     if len(flats):
         regions.lock(block, flats, tuning.FLAT_RUN, classes)
@@ -51,13 +53,16 @@ def classify(block: Packed, flats: Packed, exact: Packed, graded: bool) -> Bytes
     return classes
 
 
-def class_weights(lam: float, smooth_lam: float, hue: float, unmasked_hue: float) -> Floats:
-    """3 × 256: for each class, the bits that a unit of squared error costs along each axis."""
+def class_weights(style: tuning.Style, curved: bool) -> Floats:
+    """3 × 256: for each class, the bits that a unit of squared error costs along each axis.
+
+    Only a `curved` space tells lightness from hue.
+    """
     repeats, grades = np.divmod(np.arange(256), GRADES)
     levels = _LEVEL_OF_GRADE[grades]
-    lightness = np.maximum(VISIBILITY[levels] / lam, (1.0 + levels) ** -2 / smooth_lam)
-    hues = hue * lightness + unmasked_hue / lam
-    weights = np.array([lightness, hues, tuning.BLUE_YELLOW * hues])
+    lightness = np.maximum(VISIBILITY[levels] / style.lam, (1.0 + levels) ** -2 / style.smooth_lam)
+    hue = style.hue * lightness + style.unmasked_hue / style.lam
+    weights = np.array([lightness, hue, tuning.BLUE_YELLOW * hue] if curved else [lightness] * 3)
     return weights * (1 - tuning.REPEAT_SHARE ** (repeats + 1)) / (1 - tuning.REPEAT_SHARE)
 
 
@@ -66,27 +71,28 @@ def measure(pixels: Packed, colors: Bytes, flats: Packed, space: Space, alpha: b
     sample, levels = sample_texture(pixels, min(tuning.SAMPLE_PIXELS, pixels.size // 16 + 256))
     busy = (sample > 0) & ~(among(sample, flats) & (levels == 0))
     if not busy.any():
-        return Errors(0, 0, 0, 0)
+        return Errors(0, 0, 0, 1)
     sample, levels = sample[busy], levels[busy]
     labels = nearest_entries(sample, as_packed(colors), space, alpha)
     points = space.to_points(np.concatenate([colors, as_rgba(sample)]), alpha)
     squares = np.square(points[len(colors) :] - points[labels]) / unit(space) ** 2
     errors = squares.sum(axis=1)
     if space.curved:
-        errors -= (1 - tuning.FINE.hue) * (squares[:, 1] + squares[:, 2])
+        errors -= (1 - tuning.MEASURED_HUE) * (squares[:, 1] + squares[:, 2])
     visibility = VISIBILITY[levels]
     return Errors(errors.mean(), (visibility * errors).mean(), busy.mean(), visibility.mean())
 
 
-def choose_lambda(errors: Errors, k: int) -> float:
-    """The visible squared error that one bit is worth.
-
-    It is more where the palette already errs, and where little of the image can be harmed.
-    """
-    scaled = tuning.LAMBDA * errors.visible**tuning.LAMBDA_POWER
-    scaled *= (k / 256) ** tuning.SMALL_PALETTE_POWER
-    least = tuning.LEAST_LAMBDA / max(errors.busy, 0.05) ** tuning.BUSY_POWER
-    return min(float(np.cbrt(scaled**3 + least**3)), tuning.MOST_LAMBDA)
+def choose_style(errors: Errors) -> tuning.Style:
+    """λ is more where the palette already errs, and where little of the image can be harmed."""
+    knots, table = np.log(list(tuning.STYLES)), np.array(list(tuning.STYLES.values()))
+    table[:, :2] = np.log(table[:, :2])
+    place = float(np.interp(np.log(errors.visible + 1e-9), knots, range(len(knots))))
+    lower = min(int(place), len(knots) - 2)
+    blend = table[lower] + (place - lower) * (table[lower + 1] - table[lower])
+    blend[:2] = np.exp(blend[:2])
+    blend[0] *= errors.smooth**tuning.SMOOTH_POWER / max(errors.busy, 0.05) ** tuning.BUSY_POWER
+    return tuning.Style(*blend.tolist())
 
 
 def unit(space: Space) -> float:

@@ -33,21 +33,14 @@ class Plan(NamedTuple):
     shares: Table = np.zeros(6, np.float32)  # of the error, in the order of `diffusion.Strip`
     limit: float = 0.0  # on the error that is passed down, in each coordinate
     busy: float = 1.0  # the share of the pixels that are not flat
-    lam: float = 0.0  # the visible squared error that a bit is worth; 0 if bits do not count
+    style: tuning.Style | None = None  # None if bits do not count
     weights: Table = np.ones((3, 256), np.float32)  # see `error_model.class_weights`
-    quartic: int = 0  # see `lanes.Lanes`
 
 
 class Mapping(NamedTuple):
     indices: Bytes  # frames × height × width
     distances: NDArray[np.uint16] | None  # for a still: where each byte of a PNG is copied from
     counts: Counts  # how often the search used each of `viterbi.SYMBOLS`
-
-
-class Strip(NamedTuple):
-    frame: int
-    rows: slice
-    columns: slice
 
 
 def plan_mapping(
@@ -60,7 +53,7 @@ def plan_mapping(
         mode = "none"
     if mode == "none" or mode in MASKS:
         return Plan(mode)
-    space, k = design.space, len(design.colors)
+    space = design.space
     shares = np.array(SHARES.get(mode, SHARES["diffusion"]), np.float32)
     scale = error_model.unit(space) * space.kernel_scale
     spacing = _spacing(design) if design.fixed else 0
@@ -76,26 +69,21 @@ def plan_mapping(
         limit = max(tuning.DIFFUSION_LIMIT * errors.plain**0.5 * scale, least_limit)
         return Plan(mode, shares, min(limit, KERNEL_RANGE), errors.busy)
 
-    style, small = _style(k), min(pixels.shape[1:]) < tuning.SMALL_SIDE and k > tuning.UNPRUNED_K
+    style = error_model.choose_style(errors)
     if rate_weight is None:
         rate_weight = tuning.EFFORTS[options.effort].rate_weight
-    shares[:4] = style[:4]
-    if strength is None:
-        shares *= np.interp(errors.visible, [0, tuning.FULL_DITHER_ERROR], [tuning.FINE_DITHER, 1])
-        shares *= np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0])
-        shares *= tuning.SMALL_DITHER if small else 1
-    else:
-        shares *= strength / shares.sum()
-    lam = error_model.choose_lambda(errors, k) * rate_weight
-    limit = max(style.limit * max(errors.plain, lam) ** 0.5 * scale, least_limit)
+    shares[:4] = style.right, style.down_left, style.down, style.down_right
+    usual = np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0])
+    if min(pixels.shape[1:]) < tuning.SMALL_SIDE and len(design.colors) > tuning.UNPRUNED_K:
+        style, usual = style._replace(hue=style.hue * tuning.SMALL_HUE), usual * tuning.SMALL_DITHER
+    shares *= usual if strength is None else strength / shares.sum()
+    style = style._replace(lam=style.lam * rate_weight, smooth_lam=style.smooth_lam * rate_weight)
+    limit = max(style.limit * max(errors.plain, style.lam) ** 0.5 * scale, least_limit)
     plan = Plan(mode, shares, min(limit, KERNEL_RANGE), errors.busy)
-    if not lam:
+    if not rate_weight:
         return plan
-    smooth_lam = tuning.SMOOTH_LAMBDA * rate_weight * (256 / k) ** 0.5
-    hue = style.hue * (tuning.SMALL_HUE if small else 1), style.unmasked_hue
-    weights = error_model.class_weights(lam, smooth_lam, *(hue if space.curved else (1, 0)))
-    weights = (weights / scale**2).astype(np.float32)
-    return plan._replace(lam=lam, weights=weights, quartic=round(style.quartic))
+    weights = error_model.class_weights(style, space.curved) / scale**2
+    return plan._replace(style=style, weights=weights.astype(np.float32))
 
 
 def expected_counts(uses: Floats) -> Counts:
@@ -117,115 +105,70 @@ def map_pixels(
     options: Options,
     progress: Progress | None = None,
 ) -> Mapping:
-    """What stands still in an animation keeps its index."""
-    frames, height, width = pixels.shape
-    colors, flats = as_packed(design.colors), as_packed(design.flats)
+    """Map 1 × height × width pixels. The search starts from the `expected` counts of tokens."""
+    _, height, width = pixels.shape
+    colors, flats, style = as_packed(design.colors), as_packed(design.flats), plan.style
     exact = colors if design.fixed else kept_colors(options)
     effort = tuning.EFFORTS[options.effort]
     depth = effort.depth if plan.busy * pixels.size <= tuning.DENSE_PIXELS else effort.dense_depth
-    per_byte = 8 // bit_depth(len(colors)) if plan.lam else 1
+    per_byte = 8 // bit_depth(len(colors)) if style else 1
     indices = np.empty(pixels.shape, np.uint8)
-    distances = None
-    if plan.lam and frames == 1:
-        distances = np.empty((height, 1 - -width // per_byte), np.uint16)
-    changes = _changes(pixels, tuning.STILL_LEVELS if plan.mode == "auto" and not len(exact) else 0)
-    strips = [
-        strip for frame, change in enumerate(changes) for strip in _strips(frame, change, plan.busy)
-    ]
-    done = count(1)
+    distances = np.empty((height, 1 - -width // per_byte), np.uint16) if style else None
+    strips, done = _strips(height, width, plan.busy), count(1)
 
-    def diffuse(palette: nearest.Palette, strip: Strip, counts: Counts) -> Bytes:
-        lead = min(strip.rows.start, LEAD_ROWS)
-        rows = slice(strip.rows.start - lead, strip.rows.stop)
-        block = np.ascontiguousarray(pixels[strip.frame, rows, strip.columns])
-        classes = error_model.classify(block, flats, exact, graded=plan.lam > 0)
-        out = np.zeros((len(block), block.shape[1] + -block.shape[1] % per_byte), np.uint8)
-        rows = diffusion.Strip(
+    def diffuse(palette: nearest.Palette, rows: slice, counts: Counts) -> Bytes:
+        lead = min(rows.start, LEAD_ROWS)
+        block = np.ascontiguousarray(pixels[0, rows.start - lead : rows.stop])
+        classes = error_model.classify(
+            block, flats, exact, style is not None, style.edge_masking if style else 0
+        )
+        out = np.zeros((len(block), width + -width % per_byte), np.uint8)
+        strip = diffusion.Strip(
             palette, block, classes, plan.weights[0], plan.shares, plan.limit, out
         )
-        if plan.lam:
-            nearby = lanes.Lanes(
-                rows, plan.weights, plan.quartic, per_byte, effort.rows, effort.across
-            )
-            found = np.zeros((len(out), 1 + out.shape[1] // per_byte), np.uint16)
-            viterbi.Search(
-                nearby,
-                counts,
-                huffman.DISTANCE_SYMBOLS,
-                tuning.LENGTH_BITS,
-                tuning.KEY_MASK,
-                depth,
-                effort.search_bits,
-                effort.copies,
-                tuning.DOUBT_BITS,
-            ).run(lead, found)
-            if distances is not None:
-                distances[strip.rows] = found[lead:]
-        else:
-            rows.dither()
-        return out[lead:, : block.shape[1]]
+        if style is None or distances is None:
+            strip.dither()
+            return out[lead:]
+        found = np.zeros((len(out), distances.shape[1]), np.uint16)
+        viterbi.Search(
+            lanes.Lanes(
+                strip, plan.weights, round(style.quartic), per_byte, effort.rows, effort.across
+            ),
+            counts,
+            huffman.DISTANCE_SYMBOLS,
+            tuning.LENGTH_BITS,
+            tuning.KEY_MASK,
+            depth,
+            effort.search_bits,
+            effort.copies,
+            tuning.DOUBT_BITS,
+        ).run(lead, found)
+        distances[rows] = found[lead:]
+        return out[lead:, :width]
 
-    def map_strip(strip: Strip) -> Counts:
-        palette, counts = (
-            nearest.Palette(colors, design.alpha, *design.space.tables),
-            expected.copy(),
-        )
-        block, out = pixels[strip], indices[strip]
+    def map_strip(rows: slice) -> Counts:
+        palette = nearest.Palette(colors, design.alpha, *design.space.tables)
+        block, out, counts = pixels[0, rows], indices[0, rows], expected.copy()
         if plan.mode in MASKS:
-            corner, linear = (strip.rows.start, strip.columns.start), design.space.linear
-            out[:] = dither_by_mask(palette, np.ascontiguousarray(block), corner, options, linear)
+            block, linear = np.ascontiguousarray(block), design.space.linear
+            out[:] = dither_by_mask(palette, block, (rows.start, 0), options, linear)
         elif plan.mode == "none":
-            found = np.empty(out.size, np.uint8)
-            palette.nearest(block.ravel(), found)
-            out[:] = found.reshape(out.shape)
+            palette.nearest(block.ravel(), out.ravel())
         else:
-            out[:] = diffuse(palette, strip, counts)
+            out[:] = diffuse(palette, rows, counts)
         if progress:
             progress("mapping", next(done), len(strips))
         return counts - expected
 
     counts = np.sum(parallel_map(map_strip, strips, options.jobs), axis=0, dtype=np.int32)
-    for frame, change in enumerate(changes[1:], 1):
-        moved = np.unpackbits(change.mask, axis=1, count=width).view(bool)
-        np.copyto(indices[frame], indices[frame - 1], where=~moved)
     return Mapping(indices, distances, counts)
 
 
-class Change(NamedTuple):
-    """The pixels of a frame that must be drawn anew, and a box around them."""
-
-    rows: range
-    columns: slice
-    mask: Bytes  # a bit a pixel
-
-
-def _changes(pixels: Packed, tolerance: int) -> list[Change]:
-    _, height, width = pixels.shape
-    changes = [Change(range(height), slice(0, width), np.empty(0, np.uint8))]
-    drawn = pixels[0].copy() if len(pixels) > 1 else pixels[0]
-    for frame in pixels[1:]:
-        moved = frame != drawn
-        if tolerance and moved.any():
-            new, old = frame[moved].view(np.uint8), drawn[moved].view(np.uint8)
-            steps = (np.maximum(new, old) - np.minimum(new, old)).reshape(-1, 4)
-            moved[moved] = as_packed((steps > (tolerance,) * 3 + (0,)).view(np.uint8)) != 0
-        np.copyto(drawn, frame, where=moved)
-        rows, columns = np.flatnonzero(moved.any(axis=1)), np.flatnonzero(moved.any(axis=0))
-        if len(rows):
-            box = range(rows[0], rows[-1] + 1), slice(columns[0] // 8 * 8, columns[-1] + 1)
-        else:
-            box = range(0), slice(0, 0)
-        changes.append(Change(*box, np.packbits(moved, axis=1)))
-    return changes
-
-
-def _strips(frame: int, change: Change, busy: float) -> list[Strip]:
-    height, width = len(change.rows), change.columns.stop - change.columns.start
+def _strips(height: int, width: int, busy: float) -> list[slice]:
     parts = min(round(height / STRIP_ROWS), int(height * width * busy / STRIP_PIXELS))
     parts = min(max(parts, -(-height * width // MOST_STRIP_PIXELS)), height)
     parts -= parts % 2 * (parts > 1)  # cores come in pairs
-    cuts = [change.rows.start + height * part // max(parts, 1) for part in range(parts + 1)]
-    return [Strip(frame, slice(*cuts[i : i + 2]), change.columns) for i in range(parts)]
+    return [slice(height * part // parts, height * (part + 1) // parts) for part in range(parts)]
 
 
 def _spacing(design: Design) -> float:
@@ -234,8 +177,3 @@ def _spacing(design: Design) -> float:
     distances = squared_distances(entries, entries)
     gaps = np.where(distances > 0, distances, distances.max()).min(axis=1)
     return float(np.sqrt(np.median(gaps))) * design.space.kernel_scale
-
-
-def _style(k: int) -> tuning.Style:
-    share = np.interp(np.log(k), np.log([tuning.COARSE_COLORS, tuning.FINE_COLORS]), [0, 1])
-    return tuning.Style(*share * np.array(tuning.FINE) + (1 - share) * np.array(tuning.COARSE))

@@ -47,8 +47,15 @@ def render(
     """`rate_weight` scales λ: 1 as a rule, and 0 for bits not to count."""
     assert options.format is not None
     pixels = as_packed(picture.pixels)
-    plan = plan_mapping(pixels, design, options, rate_weight)
-    colors, (indices, distances, _) = _search(pixels, design, plan, options, progress)
+    distances = codes = None
+    if options.format == "gif" and _suits_lzw(picture, design, options, rate_weight):
+        from kmquant.quantization.phrases import map_still
+
+        colors, frame, codes = map_still(pixels[0], design, options, rate_weight or 1)
+        indices = frame[None]
+    else:
+        plan = plan_mapping(pixels, design, options, rate_weight)
+        colors, (indices, distances, _) = _search(pixels, design, plan, options, progress)
     original = pixels if picture.uncut is None else as_packed(picture.uncut)
     counts, error = _tally(original.ravel(), indices.ravel(), as_packed(colors), options.jobs)
 
@@ -62,13 +69,22 @@ def render(
     colors, counts = indexed.palette, np.pad(counts, (0, len(indexed.palette) - len(counts)))
     if scanlines.bit_depth(len(colors)) != depth:
         distances = None  # they were for other bytes
-    if options.format == "png" and len(indices) == 1 and not (design.fixed or options.classic):
+    if options.format == "png" and not (design.fixed or options.classic):
         order = _order(indices[0], colors, counts, distances is not None, options.effort)
         _renumber(indices.ravel(), order)
         colors, counts = colors[order], counts[order]
-    indexed = replace(indexed, palette=colors, distances=distances)
+    indexed = replace(indexed, palette=colors, distances=distances, lzw=codes)
     mse = error / pixels.size
     return Quantized(design, indexed, counts, mse, options.format, options.effort, options.jobs)
+
+
+def _suits_lzw(
+    picture: Picture, design: Design, options: Options, rate_weight: float | None
+) -> bool:
+    from kmquant.quantization.phrases import suits
+
+    free = design.fit is not None and not design.pixel_art and picture.pins is None
+    return free and rate_weight != 0 and suits(options)
 
 
 def _search(
@@ -76,7 +92,7 @@ def _search(
 ) -> tuple[Bytes, Mapping]:
     """The entries that earn their bits, and the pixels mapped to them."""
     histogram, colors = design.histogram, design.colors
-    if not plan.lam or histogram is None or histogram.runs is None:
+    if plan.style is None or histogram is None or histogram.runs is None:
         expected = expected_counts(np.zeros(len(colors)))
         return colors, map_pixels(pixels, design, plan, expected, options, progress)
 
@@ -91,7 +107,7 @@ def _search(
     for _ in range(tuning.EFFORTS[options.effort].passes):
         if prunable and len(colors) > 16:
             uses = uses if mapping is None else mapping.counts[: len(colors)].astype(np.float64)
-            colors, weights, uses = _prune(colors, weights, uses, design, plan, options)
+            colors, weights, uses = _prune(colors, weights, uses, design, plan.style, options)
         expected = expected_counts(uses)
         if mapping is not None and prunable and len(colors) > 16:
             expected[: len(colors)], expected[256:] = uses // 2, mapping.counts[256:] // 2
@@ -104,16 +120,21 @@ def _search(
 
 
 def _prune(
-    colors: Bytes, weights: Floats, uses: Floats, design: Design, plan: Plan, options: Options
+    colors: Bytes,
+    weights: Floats,
+    uses: Floats,
+    design: Design,
+    style: tuning.Style,
+    options: Options,
 ) -> tuple[Bytes, Floats, Floats]:
     """Merge the entries that cost more bits than they save in error. Exact colours stay."""
-    axes = np.sqrt([1, *[plan.weights[1, 0] / plan.weights[0, 0]] * 2, 1])
+    axes = np.sqrt([1, hue := style.hue + style.unmasked_hue, tuning.BLUE_YELLOW * hue, 1])
     before = design.space.to_points(colors, alpha=True) * axes
     points, weights, counts = before.copy(order="C"), weights.copy(), uses.astype(np.int32)
     exact = np.append(as_packed(design.flats), kept_colors(options))
     pinned = among(as_packed(colors), exact) | (colors[:, 3] == 0)
     kinds = (colors[:, 3] > 0).view(np.uint8) + (colors[:, 3] == 255)
-    price = tuning.PRUNE_WEIGHT / plan.lam
+    price = style.prune_weight / style.lam
     weights *= price
     left = pruning.prune(
         points, weights, counts, kinds, pinned.view(np.uint8), tuning.ENTRY_BITS, tuning.PRUNE_REACH

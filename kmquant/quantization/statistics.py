@@ -52,7 +52,7 @@ def count_colors(pictures: Picture | Iterable[Picture], options: Options) -> Col
             step, pixels = max(BAND_PIXELS // frame.shape[1], 1), pixels + frame.size
             for band in (frame[top : top + step] for top in range(0, len(frame), step)):
                 if tuned:
-                    counter.add(band, texture(band), WEIGHTS)
+                    counter.add(band, texture(band, tuning.DESIGN_EDGE_MASKING), WEIGHTS)
                 else:  # sorted, so that a large table is visited once a colour, not a pixel
                     counter.add(np.sort(band, axis=None))
                 if not options.classic:

@@ -25,7 +25,7 @@ class Effort(NamedTuple):
 EFFORTS = {
     1: Effort(2048, 0, 1e-1, 0, 1, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
     2: Effort(4096, 1, 5e-2, 1, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
-    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1.25),
+    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
     5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
 }
@@ -33,10 +33,11 @@ DENSE_PIXELS = 150_000
 
 # How much an error shows
 
-TEXTURE_OTHERS = -0.04  # what the contrast across an edge adds to the little along it
+EDGE_MASKING = 0.05  # what the contrast across an edge adds to the little along it,
+DESIGN_EDGE_MASKING = 0.0  # and the same for the palette, which must serve the edges too
 MASKING = 6.0  # the texture that hides half of what texture can hide,
 UNMASKED = 0.12  # and what it cannot
-BLUE_YELLOW = 1.0  # how much more an error shows on that axis of Oklab than on the other
+BLUE_YELLOW = 1.4  # how much more an error shows on that axis of Oklab than on the other
 REPEAT_SHARE = 0.7  # a pixel that is repeated later counts for this much of each repeat more
 
 # Flat areas
@@ -76,33 +77,44 @@ EXPANSION_STEP = 1.7  # past the mean error, since a centre is only part of each
 UNPRUNED_K = 64  # whoever asks for so few colours wants them all
 ENTRY_BITS = 30.0  # three or four bytes of table, and a code in the Huffman header
 LITERAL_SHARE = 0.6  # of the runs of a colour, about how many the file spells out
-PRUNE_WEIGHT = 3.0  # of the error from merging entries, which is all of one sign over whole areas
 PRUNE_REACH = 4.0  # entries further apart stay apart, however rare
 
 # Mapping
 
-SAMPLE_PIXELS = 2048  # enough to measure how well a palette serves an image
+SAMPLE_PIXELS = 2048  # enough to measure how well a palette serves an image,
+MEASURED_HUE = 0.4  # with this weight on hue
 
 
 class Style(NamedTuple):
-    """Size-aware dithering blends two of these, by the logarithm of the palette's size."""
+    """How to map an image. It blends two of STYLES, by the visible error of its palette."""
 
+    lam: float  # fitted so that quality is a little above pngquant's, or else about 90
+    smooth_lam: float  # more than this streaks where there is no texture at all
     # Shares of a pixel's error that go to its neighbours. They decide which patterns are cheap.
     right: float
     down_left: float
     down: float
     down_right: float
+    limit: float  # on the error passed down, in typical errors
     hue: float  # the weight of an error of hue, against one of lightness,
     unmasked_hue: float  # and what is added to it everywhere, as texture hides it less well
-    limit: float  # on the error passed down, in typical errors
     quartic: float  # how much more than its square a large error costs: specks, ragged edges
+    edge_masking: float  # as EDGE_MASKING; below 0, edges are spared the more, lest they fray
+    prune_weight: float  # of the error from merging entries, which has one sign over whole areas
 
 
-FINE, FINE_COLORS = Style(0.33, 0.14, 0.17, 0.06, 0.4, 0.1, limit=4.0, quartic=8), 256
-# Large steps show their pattern, so a chequer must be cheaper than stripes. A tight limit keeps
-# error from piling up into specks of a far hue.
-COARSE, COARSE_COLORS = Style(0.36, 0.08, 0.25, 0.03, 0.6, 0.1, limit=1.0, quartic=4), 16
-FINE_DITHER, FULL_DITHER_ERROR = 0.7, 0.15  # a palette with far less visible error needs this share
+STYLES = {
+    # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
+    0.02: Style(0.12, 0.4, 0.23, 0.1, 0.12, 0.04, 4.0, 0.4, 0.1, 8, 0.05, 1.0),
+    0.1: Style(0.16, 0.4, 0.26, 0.12, 0.17, 0.05, 4.0, 0.4, 0.1, 8, 0.0, 2.0),
+    # Photos at 256 colours.
+    0.5: Style(0.65, 0.5, 0.28, 0.14, 0.24, 0.06, 4.0, 0.4, 0.1, 8, -0.04, 3.0),
+    # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
+    # tight limit keeps error from piling up into specks of a far hue.
+    4.0: Style(1.8, 1.6, 0.36, 0.08, 0.25, 0.03, 1.0, 0.6, 0.1, 4, -0.04, 3.0),
+}
+BUSY_POWER = 0.2  # λ rises as fewer of the pixels are other than flat,
+SMOOTH_POWER = 0.0  # and as fewer of those have detail that copying would wear away
 SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
 SMALL_HUE, SMALL_DITHER = 2.2, 0.6  # factors on the weight of hue, and on the dither
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
@@ -111,15 +123,7 @@ DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as 
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 
-LAMBDA, LAMBDA_POWER = 0.9, 0.75  # fitted so that quality is a little above pngquant's
-SMALL_PALETTE_POWER = 0.22  # and less with few colours, whose large steps show as streaks
-LEAST_LAMBDA = 0.12  # alone, this leaves a quality of about 90: no visible difference,
-BUSY_POWER = 0.2  # and it rises as fewer of the pixels are other than flat
-MOST_LAMBDA = 3.0  # more smears small print
-SMOOTH_LAMBDA = 0.4  # and more than this streaks where there is no texture at all
-
 LENGTH_BITS = 4.0  # about what a copy pays for its length
 DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
 KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other
 EXPECTED_TOKENS = 400  # how much the expected prices count, against those of the tokens so far
-STILL_LEVELS = 2  # in an animation, a pixel that changes no more than this is left as it was

@@ -52,7 +52,7 @@ def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
         )
         for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
     ]
-    expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) * tuning.TEXTURE_OTHERS)[
+    expected = (np.min(steps, axis=0) + np.sum(steps, axis=0) * tuning.EDGE_MASKING)[
         2:-2, 2:-2
     ] / 27
     found = texture(as_packed(pixels))

@@ -34,9 +34,9 @@ DENSE_PIXELS = 150_000
 # How much an error shows
 
 EDGE_MASKING = 0.05  # what the contrast across an edge adds to the little along it,
-DESIGN_EDGE_MASKING = 0.0  # and the same for the palette, which must serve the edges too
+DESIGN_EDGE_MASKING = 0.02  # and the same for the palette, which must serve the edges too
 MASKING = 6.0  # the texture that hides half of what texture can hide,
-UNMASKED = 0.12  # and what it cannot
+UNMASKED = 0.14  # and what it cannot
 BLUE_YELLOW = 1.4  # how much more an error shows on that axis of Oklab than on the other
 REPEAT_SHARE = 0.7  # a pixel that is repeated later counts for this much of each repeat more
 
@@ -56,7 +56,7 @@ PIXEL_ART_CUT, PIXEL_ART_RUN = 4, 1.7  # Cut by more, it needs such runs, or may
 
 CLASSIC_BINS = 200_000  # bounds memory; an image with more colours than this is binned finely
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
-WEIGHT_POWER = 0.9  # below 1, so that large areas do not starve small ones
+WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 FLAT_WEIGHT = 3.0  # a flat colour is not dithered, so its error counts for more
 FLAT_SHARE = 0.35  # with this share of a cluster's weight, it becomes the entry
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
@@ -68,7 +68,7 @@ HUE_ERROR = 3.0  # an error of hue this large counts double, and more as it grow
 HUE_OUTLIER = 2.0  # as long as it is also this many times the typical error
 HUE_ROUNDS, HUE_GAIN = 2, 0.3  # k-means runs again while that adds this share to the distortion
 
-EXPANSION_ERROR = 0.22  # a palette with less distortion needs none
+EXPANSION_ERROR = 0.1  # a palette with less distortion needs none
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
 EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
@@ -105,8 +105,8 @@ class Style(NamedTuple):
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.12, 0.4, 0.23, 0.1, 0.12, 0.04, 4.0, 0.4, 0.1, 8, 0.05, 1.0),
-    0.1: Style(0.16, 0.4, 0.26, 0.12, 0.17, 0.05, 4.0, 0.4, 0.1, 8, 0.0, 2.0),
+    0.02: Style(0.12, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6),
+    0.1: Style(0.16, 0.4, 0.23, 0.1, 0.18, 0.04, 4.0, 0.5, 0.1, 8, 0.0, 2.0),
     # Photos at 256 colours.
     0.5: Style(0.65, 0.5, 0.28, 0.14, 0.24, 0.06, 4.0, 0.4, 0.1, 8, -0.04, 3.0),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
@@ -116,14 +116,14 @@ STYLES = {
 BUSY_POWER = 0.2  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.0  # and as fewer of those have detail that copying would wear away
 SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
-SMALL_HUE, SMALL_DITHER = 2.2, 0.6  # factors on the weight of hue, and on the dither
+SMALL_HUE, SMALL_DITHER = 3.0, 0.4  # factors on the weight of hue, and on the dither
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
 COARSE_SPACING = 17.0  # a given palette with such gaps is diffused in full, whatever the bytes
 DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 
-LENGTH_BITS = 4.0  # about what a copy pays for its length
+LENGTH_BITS = 5.0  # about what a copy pays for its length
 DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
 KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other
 EXPECTED_TOKENS = 400  # how much the expected prices count, against those of the tokens so far

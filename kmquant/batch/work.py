@@ -56,9 +56,9 @@ class Work:
         result = None
         try:
             result = self._render(job, threads)
-            report, data = result.unscored_report, result.to_bytes()
-            if request.in_place and (len(data) < size or request.remap):
-                data = _settled(result, job, request, threads)
+            data = result.to_bytes()
+            if marked := request.in_place and _could_erode(result, request):
+                data = with_mark(data, job.format, _mark(request))
             if job.stand_in and len(data) >= size and not request.remap:
                 why = f"the result, at {size_text(len(data))}, was no smaller"
                 if request.in_place or not _obstacle(job, request, size):
@@ -72,19 +72,20 @@ class Work:
                 raise TargetError(_dilemma(obstacle, error, result)) from error
             report, data = _kept(job, request, size, str(error))
             return Outcome(report, data, stat, result if self.result else None)
-        report = replace(
-            result.report if self.score else report,
-            input=job.input,
-            input_bytes=size,
-            output_bytes=len(data),
-            notes=report.notes + ["it grew: the original is smaller"] * (len(data) > size),
-        )
-        preview = None
+        report, preview = result.report if self.score else result.unscored_report, None
         if self.preview:
             from kmquant.report import html
 
             preview = html.preview(result)
-        return Outcome(report, data, stat, result if self.result else None, preview)
+        fresh = result.picture.stored is None
+        result = result if self.result else None  # which frees its pixels
+        if request.in_place and fresh and not (marked or request.check):
+            data = _settled(data, job, request, threads)
+        notes = report.notes + ["it grew: the original is smaller"] * (len(data) > size)
+        report = replace(
+            report, input=job.input, input_bytes=size, output_bytes=len(data), notes=notes
+        )
+        return Outcome(report, data, stat, result, preview)
 
     def _render(self, job: Job, threads: int) -> Result | Animation:
         request = self.request
@@ -146,23 +147,21 @@ def _ruled_out(job: Job, request: Request) -> str | None:
     return None
 
 
-def _settled(result: Result | Animation, job: Job, request: Request, threads: int) -> bytes:
-    """The file in a form that the same --in-place command, run again, leaves alone."""
-    data, options = result.to_bytes(), request.options
+def _could_erode(result: Result | Animation, request: Request) -> bool:
+    """Whether the same command might take more from its result. Any other now fits its palette."""
+    options = request.options
     searched = "quality" in options or "max_size" in options or options.get("k") == "auto"
-    if searched or request.palette is not None or result.picture.playback:  # these could erode it
-        return with_mark(data, job.format, _mark(request))
-    # Otherwise the colours now fit the palette, but encoding them afresh may still save bytes.
-    while result.picture.stored is None and not request.check:
-        try:
-            result = api.render(*_load(replace(job, source=data), request, threads), None, None)
-        except KmquantError:
-            break
-        if len(result.to_bytes()) >= len(data):
-            break
-        if result.quantized.mse:
-            return with_mark(data, job.format, _mark(request))
-        data = result.to_bytes()
+    return searched or request.palette is not None or result.picture.playback is not None
+
+
+def _settled(data: bytes, job: Job, request: Request, threads: int) -> bytes:
+    """A second --in-place would encode the result afresh, so take now what that would save."""
+    with suppress(KmquantError):
+        again = api.render(*_load(replace(job, source=data), request, threads), None, None)
+        if len(smaller := again.to_bytes()) < len(data):
+            if again.quantized.mse:
+                return with_mark(data, job.format, _mark(request))
+            return smaller if again.picture.stored else _settled(smaller, job, request, threads)
     return data
 
 

@@ -166,7 +166,9 @@ def _name_output(
     job.stand_in = not request.indexed
     if request.in_place:
         job.output, job.format, job.stand_in = job.input, own, True
-        if asked not in (None, own):
+        if isinstance(job.source, bytes):
+            job.settle("failed", "a pipe cannot be changed --in-place; use -o FILE")
+        elif asked not in (None, own):
             job.settle("failed", f"--in-place leaves it a {own.upper()} file; leave out --format")
     elif folder or entry.root:
         job.copy = _in_folder(entry, folder, request.tag) + f".{own}" * (job.input == STREAM)

@@ -137,7 +137,13 @@ sizing = together(
     choice("Look and size", "resize-filter", "lanczos (default) or nearest."),
 )
 stand_ins = together(
-    number("Safety", "--min-quality", "Q", f"Keep the original below this ({MIN_QUALITY}).", float),
+    number(
+        "Safety",
+        "--min-quality",
+        "Q",
+        f"Keep the original if the score is less ({MIN_QUALITY}).",
+        float,
+    ),
     flag("Safety", "--lossless", "Keep the original if any pixel would change."),
     flag("Safety", "--convert", "Allow conversion to plain 8-bit sRGB."),
     choice("Safety", "metadata", "all (default in place), credits (elsewhere) or none.", "WHAT"),

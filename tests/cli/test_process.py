@@ -99,6 +99,7 @@ program.run()
         ("cp a.png out.png; ulimit -n 8; kmquant compress a.png out.png -o dist -j2", 0),
         ("cp a.png out.png; ulimit -n 13; kmquant compress a.png out.png -o dist -j2", 0),
         ("yes | kmquant compress -", 1),
+        ("mkfifo p; cat a.png > p & kmquant compress p --in-place", 1),
     ],
 )
 def test_the_work_is_done_or_one_line_says_why(script, status):

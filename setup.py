@@ -1,5 +1,6 @@
 """Compiles the kernels: once for any processor and, on x86-64, once more for AVX2."""
 
+import os
 import sys
 import sysconfig
 from pathlib import Path
@@ -13,6 +14,9 @@ if sys.platform == "win32":
 else:
     STRICT = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
     STRICT, AVX2 = [*STRICT, "-fno-wrapv"], ["-mavx2"]
+    # Unless it inlines what is marked so, clang leaves the search's inner loop three times as slow.
+    if sys.platform == "darwin" or "clang" in os.environ.get("CC", sysconfig.get_config_var("CC")):
+        STRICT.append("-DCYTHON_INLINE=inline __attribute__((always_inline, unused))")
 
 BUILDS = {"generic": STRICT}
 if sysconfig.get_platform().endswith(("x86_64", "amd64")):  # the target, in a cross-build too

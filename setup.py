@@ -30,21 +30,24 @@ DIRECTIVES = {
 }
 
 KERNELS = Path("kmquant/kernels")
+# Cython's support code. Compiled once, rather than into each kernel, it builds in half the time.
+SHARED = "kmquant.kernels.runtime"
 
 
 def compiled(build: str) -> list[Extension]:
     """The kernels under their own names, so that they can cimport each other, but bound for
     kmquant/kernels/<build>/, where `kmquant.kernels` looks for them."""
     (KERNELS / build).mkdir(exist_ok=True)  # for a build in place
+    sources = {
+        f"kmquant.kernels.{source.stem}": [source.as_posix()]
+        for source in sorted(KERNELS.glob("[!_]*.py"))
+    }
     extensions = cythonize(
         [
-            Extension(
-                f"kmquant.kernels.{source.stem}",
-                [source.as_posix()],
-                extra_compile_args=BUILDS[build],
-            )
-            for source in sorted(KERNELS.glob("[!_]*.py"))
+            Extension(name, files, extra_compile_args=BUILDS[build])
+            for name, files in {SHARED: [], **sources}.items()
         ],
+        shared_utility_qualified_name=SHARED,
         build_dir=f"build/{build}",
         compiler_directives=DIRECTIVES,
     )

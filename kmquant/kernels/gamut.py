@@ -3,23 +3,22 @@
 import cython
 import numpy as np
 
+# At most four inks, the corners of a simplex, and the shares that give a point in it.
+Mix = cython.struct(count=cython.int, inks=cython.int[4], shares=cython.double[4])
+
 
 def nearest_mixes(
     inks: cython.const[cython.double][:, ::1],
     points: cython.double[:, ::1],
     directions: cython.const[cython.double][:, ::1],
     ease: cython.double,
-    tolerance: cython.double,
-    steps: cython.int,
 ) -> None:
-    """Move each of N × 3 points to the nearest place in the convex hull of at most 256 inks.
+    """Move each of N × 3 points to the nearest place in the convex hull of the inks.
 
-    Distance along the point's unit direction counts for only `ease` of its length. This is the
-    pairwise Frank–Wolfe method, which needs no faces and so serves a flat hull too. A point that
-    is within `tolerance` of the hull stays.
+    Distance along the point's unit direction counts for only `ease` of its length.
     """
     offsets: cython.double[:, ::1] = np.empty((inks.shape[0], 3))
-    shares = cython.declare(cython.double[256])
+    mix = cython.declare(Mix)
     n: cython.Py_ssize_t
     i: cython.int
     c: cython.int
@@ -32,57 +31,97 @@ def nearest_mixes(
                     along += offsets[i, c] * directions[n, c]
                 for c in range(3):
                     offsets[i, c] -= (1 - ease) * along * directions[n, c]
-            first: cython.p_const_double = cython.address(offsets[0, 0])
-            if _least_mix(first, inks.shape[0], ease * tolerance, steps, shares):
-                for c in range(3):
-                    points[n, c] = 0
-                    for i in range(inks.shape[0]):
-                        points[n, c] += shares[i] * inks[i, c]
+            _least_mix(cython.address(offsets[0, 0]), inks.shape[0], cython.address(mix))
+            _blend(cython.address(inks[0, 0]), cython.address(mix), cython.address(points[n, 0]))
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _least_mix(
-    inks: cython.p_const_double,
-    count: cython.int,
-    tolerance: cython.double,
-    steps: cython.int,
-    shares: cython.p_double,
-) -> cython.bint:
-    """Find the shares of the mix that is nearest the origin. Returns False if it gets there."""
-    mix = cython.declare(cython.double[3])
-    move = cython.declare(cython.double[3])
-    up: cython.int = 0
-    down: cython.int = 0
+    inks: cython.p_const_double, count: cython.int, mix: cython.pointer[Mix]
+) -> cython.void:
+    """The mix nearest the origin, by Wolfe's method. It needs no faces, so a hull may be flat."""
+    point = cython.declare(cython.double[3])
+    i: cython.int
+    mix.count, mix.inks[0], mix.shares[0] = 1, 0, 1
+    for _ in range(4 * count):  # a handful will do; rounding must not make it endless
+        _blend(inks, mix, point)
+        best: cython.int = 0
+        least: cython.double = _dot(inks, point)
+        for i in range(1, count):
+            if _dot(inks + 3 * i, point) < least:
+                best, least = i, _dot(inks + 3 * i, point)
+        if mix.count == 4 or _dot(point, point) - least < 1e-10:
+            return
+        mix.inks[mix.count], mix.shares[mix.count] = best, 0
+        mix.count += 1
+        while not _approach(inks, mix):
+            pass
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _approach(inks: cython.p_const_double, mix: cython.pointer[Mix]) -> cython.bint:
+    """Go to the least point of the inks' span; or stop where one runs out, drop it, and fail."""
+    edges = cython.declare(cython.double[12])  # from the first ink, made orthogonal,
+    parts = cython.declare(cython.double[16])  # and the shares that each is made of
+    goal = cython.declare(cython.double[4], [1, 0, 0, 0])
+    first: cython.p_const_double = inks + 3 * mix.inks[0]
+    i: cython.int
+    j: cython.int
+    c: cython.int
+    for i in range(1, mix.count):
+        edge: cython.p_double = edges + 3 * i
+        for c in range(3):
+            edge[c] = inks[3 * mix.inks[i] + c] - first[c]
+        for c in range(4):
+            parts[4 * i + c] = (c == i) - (c == 0)
+        for j in range(1, i):
+            overlap: cython.double = _along(edge, edges + 3 * j)
+            for c in range(3):
+                edge[c] -= overlap * edges[3 * j + c]
+            for c in range(4):
+                parts[4 * i + c] -= overlap * parts[4 * j + c]
+        step: cython.double = _along(first, edge)
+        for c in range(4):
+            goal[c] -= step * parts[4 * i + c]
+
+    reach: cython.double = 1
+    spent: cython.int = -1
+    for i in range(mix.count):
+        if goal[i] < 0 and mix.shares[i] < reach * (mix.shares[i] - goal[i]):
+            reach, spent = mix.shares[i] / (mix.shares[i] - goal[i]), i
+    for i in range(mix.count):
+        mix.shares[i] += reach * (goal[i] - mix.shares[i])
+    if spent >= 0:
+        mix.count -= 1
+        mix.inks[spent], mix.shares[spent] = mix.inks[mix.count], mix.shares[mix.count]
+    return spent < 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _blend(
+    inks: cython.p_const_double, mix: cython.pointer[Mix], out: cython.p_double
+) -> cython.void:
     i: cython.int
     c: cython.int
-    for i in range(count):
-        shares[i] = 0
-        up = i if _dot(inks + 3 * i, inks + 3 * i) < _dot(inks + 3 * up, inks + 3 * up) else up
-    shares[up] = 1
     for c in range(3):
-        mix[c] = inks[3 * up + c]
-    for _ in range(steps):
-        if _dot(mix, mix) < tolerance * tolerance:
-            return False
-        least: cython.double = 1e300
-        most: cython.double = -1e300
-        for i in range(count):  # the share of the worst ink in use goes to the best of all
-            slope: cython.double = _dot(inks + 3 * i, mix)
-            if slope < least:
-                least, up = slope, i
-            if slope > most and shares[i] > 0:
-                most, down = slope, i
-        if most - least < tolerance * tolerance:
-            break
-        for c in range(3):
-            move[c] = inks[3 * up + c] - inks[3 * down + c]
-        share: cython.double = min((most - least) / _dot(move, move), shares[down])
-        shares[up], shares[down] = shares[up] + share, shares[down] - share
-        for c in range(3):
-            mix[c] += share * move[c]
-    return True
+        out[c] = 0
+        for i in range(mix.count):
+            out[c] += mix.shares[i] * inks[3 * mix.inks[i] + c]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _along(vector: cython.p_const_double, axis: cython.p_const_double) -> cython.double:
+    return _dot(vector, axis) / (_dot(axis, axis) + 1e-30)
 
 
 @cython.cfunc

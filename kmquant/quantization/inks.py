@@ -31,10 +31,6 @@ FEW_SHADES = 4  # of one hue, which are inks however close they lie
 MID_GREY = float(to_linear(128))
 EASE = 0.55  # what a loss of chroma counts for, beside a change of hue
 PULL = 0.9  # how far a vivid colour's lightness gives way to that of the ink of its hue
-TOLERANCE, STEPS = 1e-3, 200  # of the search for the nearest mix, in light
-CUBE_CORNERS = {
-    0xFF000000 | r | g | b for r in (0, 0xFF) for g in (0, 0xFF00) for b in (0, 0xFF0000)
-}
 CHUNK = 1 << 18
 
 
@@ -72,9 +68,7 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
     if options.dither_mode in SHARES:
         dropped = 1 - sum(SHARES[options.dither_mode])
         points[:, 0] += dropped * _threshold_over_grey(inks[:, 0])
-    if not CUBE_CORNERS.issubset(own.tolist()):  # or else every colour can be mixed
-        ways = _ways_in(points, inks, dark, light)
-        gamut.nearest_mixes(inks, points, ways, EASE, TOLERANCE, STEPS)
+    gamut.nearest_mixes(inks, points, _ways_in(points, inks, dark, light), EASE)
     lattice = np.zeros((*needed.shape, 3), np.float32)
     lattice[corners] = from_linear(transform(TO_LIGHT, points))
 

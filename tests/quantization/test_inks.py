@@ -63,6 +63,11 @@ def test_black_text_on_white_stays_solid_beside_a_photo(palette, ends, dither):
         assert (indices[(pixels == level).all(axis=2)] == ink).all()
 
 
+@pytest.mark.parametrize("dither", [*MIXING, "none"])
+def test_a_grey_is_made_of_black_and_white(dither):
+    assert (kmquant.remap(patch(128), PANEL, dither=dither).indices <= WHITE).mean() > 0.9
+
+
 @pytest.mark.parametrize("palette", [PANEL, GREENS])
 def test_highlights_and_shadows_keep_their_steps(palette):
     levels = [0, 20, 40, 128, 215, 235, 255]
@@ -90,13 +95,15 @@ def test_a_size_is_met_by_a_weaker_dither():
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 30])
-def test_the_nearest_mix_is_that_of_least_squares(count):
+@pytest.mark.parametrize("flat", [False, True])
+def test_the_nearest_mix_is_that_of_least_squares(count, flat):
     random = np.random.default_rng(count)
     inks, points = random.random((count, 3)), random.random((50, 3))
+    inks[:, 2] *= 1 - flat
     system = np.vstack([inks.T, np.full(count, 1e4)])  # the shares sum to one
     expected = [nnls(system, [*point, 1e4])[0] @ inks for point in points]
-    gamut.nearest_mixes(inks, points, np.zeros_like(points), 1, 1e-5, 5000)
-    np.testing.assert_allclose(points, expected, atol=2e-3)
+    gamut.nearest_mixes(inks, points, np.zeros_like(points), 1)
+    np.testing.assert_allclose(points, expected, atol=1e-4)
 
 
 def test_atkinsons_dither_passes_an_eighth_to_six_neighbours():

@@ -1,4 +1,5 @@
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +7,9 @@ from pictures import decoded, icon, noise, page, photo, reference_score, rgba
 
 import kmquant
 from kmquant.color.quality import Scorer
-from kmquant.options import parse_size
+from kmquant.options import Options, parse_size
+from kmquant.quantization import pipeline
+from kmquant.quantization.targets import TargetSearch
 
 
 @pytest.mark.parametrize(
@@ -128,3 +131,25 @@ def test_a_result_far_above_the_floor_is_not_scored(monkeypatch):
     pixels = np.full((400, 600, 3), 255, np.uint8)
     pixels[:20, :30] = photo(30, 20)
     assert kmquant.quantize(pixels, min_quality=70).unscored_report.mse > 0
+
+
+def test_the_last_try_is_with_no_dither(monkeypatch):
+    def score_of(picture, quantized, options):
+        return 80 if (quantized.indexed.indices == plain.indices).all() else 60
+
+    plain = kmquant.quantize(photo(), 8, dither="none")
+    monkeypatch.setattr(pipeline, "quality_of", score_of)
+    assert kmquant.quantize(photo(), 8, min_quality=70).to_bytes() == plain.to_bytes()
+
+
+@pytest.mark.parametrize("target", [{"quality": 50}, {"max_size": 5000}])
+def test_no_dither_wins_where_dither_only_costs_bytes(target):
+    def render(k, options, weight):
+        size = 100 * k if options.dither == "none" else 110 * k
+        return SimpleNamespace(data=bytes(size), indexed=SimpleNamespace(palette=range(k)))
+
+    def quality(trial):
+        return 100 - 350 / len(trial.indexed.palette) ** 0.5
+
+    found = TargetSearch(render, quality, range(2, 257), Options(**target), None).best()
+    assert len(found.data) in (4900, 5000, 5100)

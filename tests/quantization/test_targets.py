@@ -13,7 +13,7 @@ from kmquant.quantization.targets import TargetSearch
 
 
 @pytest.mark.parametrize(
-    ("quality", "size"), [(40, (150, 100)), (70, (150, 100)), (60, (240, 226))]
+    ("quality", "size"), [(60, (200, 133)), (70, (150, 100)), (60, (240, 226))]
 )
 def test_quality_is_ssimulacra2(quality, size):
     result = kmquant.quantize(photo(*size), quality=quality)

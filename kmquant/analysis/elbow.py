@@ -6,13 +6,14 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from kmquant import api
 from kmquant.api import blamed_on, load_picture
 from kmquant.arrays import as_packed
 from kmquant.errors import OptionError
 from kmquant.images import Picture, Source
 from kmquant.options import MAX_COLORS, ImageOptions, Options, Progress, check_count
 from kmquant.quantization.auto_k import Choice, choose
-from kmquant.quantization.pipeline import design_colors, reduce_colors
+from kmquant.quantization.pipeline import design_colors
 from kmquant.quantization.render import render
 from kmquant.quantization.statistics import count_colors
 from kmquant.threads import parallel_map, usable_cores
@@ -137,8 +138,8 @@ def trace(
     done = count(1)
 
     def row(k: int) -> Row:
-        if picture.playback or k == 2:  # which may set an entry aside, or cut soft edges
-            _, quantized = reduce_colors(sample, replace(each, k=k), None)
+        if picture.playback or k == 2:  # which has an engine of its own, or may cut soft edges
+            quantized = api.render(sample, replace(each, k=k), None, None).quantized
         else:
             quantized = render(sample, design_colors(counted, k, each), each)
         size = round(len(quantized.data) * pixels / rendered)

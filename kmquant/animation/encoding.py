@@ -216,8 +216,8 @@ class Encoder:
         expected = expected_counts(np.zeros(len(design.colors)))
 
         def indices(pixels: Packed, weight: float) -> Bytes:
-            plan = plan_mapping(pixels[None], design, options, weight)
-            return map_pixels(pixels[None], design, plan, expected, options).indices[0]
+            plan = plan_mapping(pixels, design, options, weight)
+            return map_pixels(pixels, design, plan, expected, options).indices
 
         return Mapper(design, design.colors, indices)
 

@@ -47,8 +47,8 @@ Step = cython.struct(
 class Lanes:
     """The copies from `rows` up and `across` bytes about the middle; a multiple of 16 in all.
 
-    `weights` are 3 × classes: the bits that a unit of squared error costs in each coordinate. Alpha
-    counts as the first. A pixel whose squared error is worth s sixteenths of a bit is charged
+    `weights` are 4 × classes: the bits that a unit of squared error costs in each coordinate.
+    A pixel whose squared error is worth s sixteenths of a bit is charged
     s + (s × `quartic` / 256)², with `quartic` at most 20.
     """
 
@@ -80,7 +80,7 @@ class Lanes:
             for c in range(4 if kind % 256 != PADDING else 0):
                 terms.gain[c], terms.limit[c] = FULL, 1
                 if kind % 256 != LOCKED and (c < 3 or kind < 256):
-                    gain: cython.float = sqrtf(65536 * BIT * weights[c % 3, kind % 256])
+                    gain: cython.float = sqrtf(65536 * BIT * weights[c, kind % 256])
                     terms.gain[c] = cython.cast(cython.short, clamp(gain + 0.5, 2, FULL))
                     terms.limit[c] = FULL // terms.gain[c]
                     terms.carry[c] = cython.cast(cython.short, min(strip.right * 65536, 32767))

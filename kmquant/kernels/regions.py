@@ -61,7 +61,7 @@ def texture(
 def _lightness(
     pixels: cython.p_const_uint, width: cython.Py_ssize_t, out: cython.p_float
 ) -> cython.void:
-    """Luminance at a gamma of 2, in whole levels so that sums are exact in any order."""
+    """Luminance at a gamma of 2, over grey. In whole levels, so sums are exact in any order."""
     x: cython.Py_ssize_t
     for x in range(width):
         red: cython.int = pixels[x] & 255
@@ -69,7 +69,8 @@ def _lightness(
         blue: cython.int = pixels[x] >> 16 & 255
         power: cython.int = 4 * red * red + 11 * green * green + blue * blue
         level: cython.int = cython.cast(cython.int, sqrtf(power))  # four to a level of sRGB
-        out[x] = level
+        alpha: cython.int = pixels[x] >> 24
+        out[x] = 512 + ((level - 512) * (alpha + (alpha >> 7)) >> 8)
 
 
 @cython.cfunc
@@ -110,7 +111,9 @@ def _contrast(
             at: cython.Py_ssize_t = way * (width + 2) + x
             steps: cython.float = sums[at] + sums[at + 1] + sums[at + 2]
             calmest, total = min(calmest, steps), total + steps
-        out[x] = cython.cast(cython.int, clamp(calmest * calm_weight + total * busy_weight, 0, most))
+        out[x] = cython.cast(
+            cython.int, clamp(calmest * calm_weight + total * busy_weight, 0, most)
+        )
 
 
 def flat_runs(

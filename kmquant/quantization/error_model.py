@@ -27,6 +27,7 @@ class Errors(NamedTuple):
     visible: float  # the same, weighted by how much it shows
     busy: float  # the share of the image that is not flat
     smooth: float  # how much an error shows there, on average
+    alpha: bool
 
 
 def texture(block: Packed, edge_masking: float = tuning.EDGE_MASKING) -> Bytes:
@@ -54,7 +55,7 @@ def classify(
 
 
 def class_weights(style: tuning.Style, curved: bool) -> Floats:
-    """3 × 256: for each class, the bits that a unit of squared error costs along each axis.
+    """4 × 256: for each class, the bits that a unit of squared error costs along each axis.
 
     Only a `curved` space tells lightness from hue.
     """
@@ -62,16 +63,17 @@ def class_weights(style: tuning.Style, curved: bool) -> Floats:
     levels = _LEVEL_OF_GRADE[grades]
     lightness = np.maximum(VISIBILITY[levels] / style.lam, (1.0 + levels) ** -2 / style.smooth_lam)
     hue = style.hue * lightness + style.unmasked_hue / style.lam
-    weights = np.array([lightness, hue, tuning.BLUE_YELLOW * hue] if curved else [lightness] * 3)
+    axes = [lightness, hue, tuning.BLUE_YELLOW * hue, tuning.ALPHA_WEIGHT * lightness]
+    weights = np.array(axes if curved else [lightness] * 4)
     return weights * (1 - tuning.REPEAT_SHARE ** (repeats + 1)) / (1 - tuning.REPEAT_SHARE)
 
 
 def measure(pixels: Packed, colors: Bytes, flats: Packed, space: Space, alpha: bool) -> Errors:
-    """From a sample of frames × height × width pixels."""
+    """From a sample of height × width pixels."""
     sample, levels = sample_texture(pixels, min(tuning.SAMPLE_PIXELS, pixels.size // 16 + 256))
     busy = (sample > 0) & ~(among(sample, flats) & (levels == 0))
     if not busy.any():
-        return Errors(0, 0, 0, 1)
+        return Errors(0, 0, 0, 1, alpha)
     sample, levels = sample[busy], levels[busy]
     labels = nearest_entries(sample, as_packed(colors), space, alpha)
     points = space.to_points(np.concatenate([colors, as_rgba(sample)]), alpha)
@@ -80,7 +82,9 @@ def measure(pixels: Packed, colors: Bytes, flats: Packed, space: Space, alpha: b
     if space.curved:
         errors -= (1 - tuning.MEASURED_HUE) * (squares[:, 1] + squares[:, 2])
     visibility = VISIBILITY[levels]
-    return Errors(errors.mean(), (visibility * errors).mean(), busy.mean(), visibility.mean())
+    return Errors(
+        errors.mean(), (visibility * errors).mean(), busy.mean(), visibility.mean(), alpha
+    )
 
 
 def choose_style(errors: Errors) -> tuning.Style:
@@ -91,6 +95,7 @@ def choose_style(errors: Errors) -> tuning.Style:
     lower = min(int(place), len(knots) - 2)
     blend = table[lower] + (place - lower) * (table[lower + 1] - table[lower])
     blend[:2] = np.exp(blend[:2])
+    blend[0] *= tuning.ALPHA_LAMBDA if errors.alpha else 1
     blend[0] *= errors.smooth**tuning.SMOOTH_POWER / max(errors.busy, 0.05) ** tuning.BUSY_POWER
     return tuning.Style(*blend.tolist())
 
@@ -113,14 +118,13 @@ def among(words: Packed, others: Packed) -> NDArray[np.bool_]:
 
 
 def sample_texture(pixels: Packed, count: int) -> tuple[Packed, Bytes]:
-    """About `count` evenly spread pixels of frames × height × width, and their texture."""
-    _, height, width = pixels.shape
+    """About `count` evenly spread pixels of height × width, and their texture."""
+    height, width = pixels.shape
     count = min(count, pixels.size)
     # Steps of the golden ratio never fall in with a pattern of the image.
     places = np.arange(count) * pixels.size // count
     places += (np.arange(count) * 0.618034 % 1 * (pixels.size // count)).astype(np.intp)
-    rows, x = np.divmod(places, width)
-    y, around = rows % height, np.arange(-2, 3)[:, None]
-    rows = (rows - y + (y + around).clip(0, height - 1)) * width
+    (y, x), around = np.divmod(places, width), np.arange(-2, 3)[:, None]
+    rows = (y + around).clip(0, height - 1) * width
     patches = pixels.ravel().take(rows[:, :, None] + (x + around).clip(0, width - 1).T)
     return patches[2, :, 2].copy(), texture(patches.reshape(5, -1))[2, 2::5]

@@ -34,12 +34,12 @@ class Plan(NamedTuple):
     limit: float = 0.0  # on the error that is passed down, in each coordinate
     busy: float = 1.0  # the share of the pixels that are not flat
     style: tuning.Style | None = None  # None if bits do not count
-    weights: Table = np.ones((3, 256), np.float32)  # see `error_model.class_weights`
+    weights: Table = np.ones((4, 256), np.float32)  # see `error_model.class_weights`
 
 
 class Mapping(NamedTuple):
-    indices: Bytes  # frames × height × width
-    distances: NDArray[np.uint16] | None  # for a still: where each byte of a PNG is copied from
+    indices: Bytes
+    distances: NDArray[np.uint16] | None  # where each byte of a PNG is copied from
     counts: Counts  # how often the search used each of `viterbi.SYMBOLS`
 
 
@@ -56,7 +56,7 @@ def plan_mapping(
     space = design.space
     shares = np.array(SHARES.get(mode, SHARES["diffusion"]), np.float32)
     scale = error_model.unit(space) * space.kernel_scale
-    spacing = _spacing(design) if design.fixed else 0
+    spacing = _spacing(design) if design.fixed and not space.linear else 0
     if space.linear or spacing > tuning.COARSE_SPACING * scale:  # tones need all of the error
         return Plan(mode, shares * (strength or 1), 2 * KERNEL_RANGE)
 
@@ -74,8 +74,11 @@ def plan_mapping(
         rate_weight = tuning.EFFORTS[options.effort].rate_weight
     shares[:4] = style.right, style.down_left, style.down, style.down_right
     usual = np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0])
-    if min(pixels.shape[1:]) < tuning.SMALL_SIDE and len(design.colors) > tuning.UNPRUNED_K:
-        style, usual = style._replace(hue=style.hue * tuning.SMALL_HUE), usual * tuning.SMALL_DITHER
+    if min(pixels.shape) < tuning.SMALL_SIDE and len(design.colors) > tuning.UNPRUNED_K:
+        style, usual = (
+            style._replace(hue=style.hue * tuning.SMALL_HUE, lam=style.lam * tuning.SMALL_LAMBDA),
+            usual * tuning.SMALL_DITHER,
+        )
     shares *= usual if strength is None else strength / shares.sum()
     style = style._replace(lam=style.lam * rate_weight, smooth_lam=style.smooth_lam * rate_weight)
     limit = max(style.limit * max(errors.plain, style.lam) ** 0.5 * scale, least_limit)
@@ -105,8 +108,8 @@ def map_pixels(
     options: Options,
     progress: Progress | None = None,
 ) -> Mapping:
-    """Map 1 × height × width pixels. The search starts from the `expected` counts of tokens."""
-    _, height, width = pixels.shape
+    """Map height × width pixels. The search starts from the `expected` counts of tokens."""
+    height, width = pixels.shape
     colors, flats, style = as_packed(design.colors), as_packed(design.flats), plan.style
     exact = colors if design.fixed else kept_colors(options)
     effort = tuning.EFFORTS[options.effort]
@@ -118,7 +121,7 @@ def map_pixels(
 
     def diffuse(palette: nearest.Palette, rows: slice, counts: Counts) -> Bytes:
         lead = min(rows.start, LEAD_ROWS)
-        block = np.ascontiguousarray(pixels[0, rows.start - lead : rows.stop])
+        block = np.ascontiguousarray(pixels[rows.start - lead : rows.stop])
         classes = error_model.classify(
             block, flats, exact, style is not None, style.edge_masking if style else 0
         )
@@ -148,7 +151,7 @@ def map_pixels(
 
     def map_strip(rows: slice) -> Counts:
         palette = nearest.Palette(colors, design.alpha, *design.space.tables)
-        block, out, counts = pixels[0, rows], indices[0, rows], expected.copy()
+        block, out, counts = pixels[rows], indices[rows], expected.copy()
         if plan.mode in MASKS:
             block, linear = np.ascontiguousarray(block), design.space.linear
             out[:] = dither_by_mask(palette, block, (rows.start, 0), options, linear)
@@ -176,4 +179,4 @@ def _spacing(design: Design) -> float:
     entries = design.space.to_points(design.colors, design.alpha)
     distances = squared_distances(entries, entries)
     gaps = np.where(distances > 0, distances, distances.max()).min(axis=1)
-    return float(np.sqrt(np.median(gaps))) * design.space.kernel_scale
+    return float(np.sqrt(np.sort(gaps)[len(gaps) // 2])) * design.space.kernel_scale

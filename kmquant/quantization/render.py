@@ -46,13 +46,12 @@ def render(
 ) -> Quantized:
     """`rate_weight` scales λ: 1 as a rule, and 0 for bits not to count."""
     assert options.format is not None
-    pixels = as_packed(picture.pixels)
+    (pixels,) = as_packed(picture.pixels)  # animations have an engine of their own
     distances = codes = None
     if options.format == "gif" and _suits_lzw(picture, design, options, rate_weight):
         from kmquant.quantization.phrases import map_still
 
-        colors, frame, codes = map_still(pixels[0], design, options, rate_weight or 1)
-        indices = frame[None]
+        colors, indices, codes = map_still(pixels, design, options, rate_weight or 1)
     else:
         plan = plan_mapping(pixels, design, options, rate_weight)
         colors, (indices, distances, _) = _search(pixels, design, plan, options, progress)
@@ -65,12 +64,12 @@ def render(
         if len(used) < len(colors):
             _renumber(indices.ravel(), used)
             colors, counts = colors[used], counts[used]
-    indexed = picture.indexed(indices, colors)  # which may add entries
+    indexed = picture.indexed(indices[None], colors)  # which may add entries
     colors, counts = indexed.palette, np.pad(counts, (0, len(indexed.palette) - len(counts)))
     if scanlines.bit_depth(len(colors)) != depth:
         distances = None  # they were for other bytes
     if options.format == "png" and not (design.fixed or options.classic):
-        order = _order(indices[0], colors, counts, distances is not None, options.effort)
+        order = _order(indices, colors, counts, distances is not None, options.effort)
         _renumber(indices.ravel(), order)
         colors, counts = colors[order], counts[order]
     indexed = replace(indexed, palette=colors, distances=distances, lzw=codes)
@@ -147,7 +146,7 @@ def _prune(
 
 def _background(pixels: Packed, design: Design) -> int:
     """The entry that most rows begin and end with."""
-    edges = pixels[0, :: len(pixels[0]) // 64 + 1, [0, -1]].ravel()
+    edges = pixels[:: len(pixels) // 64 + 1, [0, -1]].ravel()
     labels = nearest_entries(edges, as_packed(design.colors), design.space, design.alpha)
     return int(np.bincount(labels).argmax())
 

@@ -38,6 +38,7 @@ DESIGN_EDGE_MASKING = 0.02  # and the same for the palette, which must serve the
 MASKING = 6.0  # the texture that hides half of what texture can hide,
 UNMASKED = 0.14  # and what it cannot
 BLUE_YELLOW = 1.4  # how much more an error shows on that axis of Oklab than on the other
+ALPHA_WEIGHT = 0.7  # an error of opacity shows on some backgrounds only
 REPEAT_SHARE = 0.7  # a pixel that is repeated later counts for this much of each repeat more
 
 # Flat areas
@@ -105,18 +106,19 @@ class Style(NamedTuple):
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.12, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6),
-    0.1: Style(0.16, 0.4, 0.23, 0.1, 0.18, 0.04, 4.0, 0.5, 0.1, 8, 0.0, 2.0),
+    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6),
+    0.1: Style(0.15, 0.4, 0.23, 0.1, 0.18, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3),
     # Photos at 256 colours.
-    0.5: Style(0.65, 0.5, 0.28, 0.14, 0.24, 0.06, 4.0, 0.4, 0.1, 8, -0.04, 3.0),
+    0.5: Style(0.88, 0.5, 0.28, 0.14, 0.24, 0.06, 4.0, 0.4, 0.1, 8, -0.04, 3.0),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
     4.0: Style(1.8, 1.6, 0.36, 0.08, 0.25, 0.03, 1.0, 0.6, 0.1, 4, -0.04, 3.0),
 }
-BUSY_POWER = 0.2  # λ rises as fewer of the pixels are other than flat,
-SMOOTH_POWER = 0.0  # and as fewer of those have detail that copying would wear away
+BUSY_POWER = 0.48  # λ rises as fewer of the pixels are other than flat,
+SMOOTH_POWER = 0.15  # and as fewer of those have detail that copying would wear away
+ALPHA_LAMBDA = 0.8  # icons and sprites are looked at closely, on any background
 SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
-SMALL_HUE, SMALL_DITHER = 3.0, 0.4  # factors on the weight of hue, and on the dither
+SMALL_HUE, SMALL_DITHER, SMALL_LAMBDA = 3.0, 0.4, 1.4  # factors on its style
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut
 COARSE_SPACING = 17.0  # a given palette with such gaps is diffused in full, whatever the bytes
 DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos

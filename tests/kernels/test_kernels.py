@@ -57,7 +57,7 @@ def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
     ] / 27
     found = texture(as_packed(pixels))
     assert abs(found - expected).max() < 1.001
-    assert (sample_texture(as_packed(pixels)[None], found.size)[1] == found.ravel()).all()
+    assert (sample_texture(as_packed(pixels), found.size)[1] == found.ravel()).all()
 
 
 def test_diffusion_is_floyd_and_steinbergs():

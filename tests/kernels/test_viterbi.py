@@ -35,7 +35,7 @@ def search(
         100,
         out,
     )
-    nearby = lanes.Lanes(strip, np.tile(weights, (3, 1)), quartic, per_byte, 1, ACROSS)
+    nearby = lanes.Lanes(strip, np.tile(weights, (4, 1)), quartic, per_byte, 1, ACROSS)
     distances = np.zeros((height, 1 + out.shape[1] // per_byte), np.uint16)
     symbols = huffman.DISTANCE_SYMBOLS
     settings = LENGTH_BITS, 0xFFFFFFFF, depth, 0, 8, 20

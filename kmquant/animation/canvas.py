@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from threading import Condition
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kmquant.animation import tuning
 from kmquant.animation.changes import Area, Change
@@ -18,7 +19,7 @@ from kmquant.arrays import Bytes, Packed, as_packed
 from kmquant.color.histogram import Counter
 from kmquant.color.spaces import PERCEPTUAL
 from kmquant.images import lzw
-from kmquant.images.frames import Box, bounds, can_join, with_clear_entry
+from kmquant.images.frames import Box, Disposal, bounds, with_clear_entry
 from kmquant.images.gif import Block, table_bytes
 from kmquant.options import MAX_COLORS, Options
 from kmquant.quantization import phrases
@@ -94,7 +95,7 @@ class Painter:
                 under.pass_on(slice(change.area.box[0].stop if change.area else 0, height), canvas)
         finally:  # also after a failure, or later frames would wait for ever
             canvas.finish(height)
-        disposal = "erase" if change.erased else "keep"
+        disposal: Disposal = "erase" if change.erased else "keep"
         return Drawn(
             block._replace(duration=change.frame.duration, disposal=disposal), canvas.pixels
         )
@@ -103,8 +104,16 @@ class Painter:
         assert self.design is not None
         design = self._choose_design(area) if under and self._own_tables else self.design
         holed = design._replace(colors=with_clear_entry(design.colors))
-        classes = np.where(area.changes, area.textures, np.uint8(phrases.UNCHANGED))
-        arrays = area.targets, classes, area.scales, canvas.pixels[area.box]
+        classes = np.minimum(area.textures, phrases.STEADY - 1)
+        classes += np.uint8(phrases.STEADY) * (area.changes <= tuning.STEADY_CHANGE)
+        classes |= np.uint8(phrases.UNCHANGED) * (area.changes == 0)
+        arrays = (
+            area.targets,
+            classes,
+            area.scales,
+            canvas.pixels[area.box],
+            min(canvas.pixels.shape),
+        )
         search, indices = phrases.start_search(*arrays, holed, self._options, self._rate_weight)
         top, bottom = area.box[0].start, area.box[0].stop
         step, ready = -(-BAND_PIXELS // indices.shape[1]), 0
@@ -123,10 +132,11 @@ class Painter:
     ) -> Block:
         """The smallest form of what the search drew. If `whole`, the box must stay as it is."""
         hole = int(table.argmin())
-        used = np.flatnonzero(np.bincount(codes, minlength=len(table))[: len(table)])
-        used = np.union1d(used, [hole])
+        used = np.flatnonzero(np.bincount(np.append(codes, hole))[: len(table)])
         numbers, bits = np.arange(len(table)), lzw.code_bits(len(table))
-        tables = [] if own else [(numbers, bits, None)]
+        tables: list[tuple[NDArray[np.intp], int, Packed | None]] = []
+        if not own:
+            tables.append((numbers, bits, None))
         if self._own_tables and (own or len(used) <= len(table) // 2):
             tables.append((used.searchsorted(numbers), lzw.code_bits(len(used)), table[used]))
         left, top = box[1].start, box[0].start
@@ -158,23 +168,34 @@ class Painter:
         shared_cost = self._cost(stats, self.design)
         if shared_cost <= table_bytes(min(1 << bits, len(stats.histogram) + 1)):
             return self.design
-        design = self._design(stats, (1 << bits) - 1)
-        own_cost = self._cost(stats, design) + table_bytes(len(design.colors) + 1)
-        return design if own_cost < shared_cost else self.design
+        while True:
+            design = self._design(stats, (1 << bits) - 1)
+            cost = self._cost(stats, design)
+            # The error falls about as the table grows, so their sum is least where they are equal.
+            more = round(np.log2(max(cost / (3 << bits), 1)) / 2)
+            if bits == 8 or not more:
+                break
+            bits = min(bits + more, 8)
+        return design if cost + table_bytes(len(design.colors) + 1) < shared_cost else self.design
 
     def _count(self, area: Area) -> ColorStats:
         """The colours that are likely to be drawn, weighted as their errors will be."""
         places = np.flatnonzero(area.changes > 0)
         step = len(places) // tuning.SAMPLE_PIXELS | 1
-        targets, textures, scales, changes = (array.take(places[::step]) for array in area[1:])
+        sample: list[Any] = [array.take(places[::step]) for array in area[1:]]
+        targets, textures, scales, changes = sample
         weights = (WEIGHT_STEPS / tuning.SURE_CHANGE * phrases.VISIBILITY).astype(np.float32)
         weights = weights[textures] * scales * np.minimum(changes, tuning.SURE_CHANGE)
         counter, finder = Counter(tuning.BINS), FlatFinder()
         counter.add(targets, np.ceil(np.minimum(weights, 255)).astype(np.uint8))
-        finder.add(area.targets * (area.changes > 0))
+        # Where a sliver of a flat area changes, the rest of its rows shows what it is.
+        finder.add(area.targets[area.changes.any(axis=1)])
         histogram = counter.histogram()
         histogram = replace(histogram, weights=step * histogram.weights, clear=0, runs=None)
-        return ColorStats(histogram, *finder.flats())
+        flats, drawn = finder.flats()[0], np.sort(targets[targets > 0])
+        areas = drawn.searchsorted(as_packed(flats), "right") - drawn.searchsorted(as_packed(flats))
+        order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
+        return ColorStats(histogram, flats[order], tuning.FLAT_AREA * step * areas[order])
 
     def _design(self, stats: ColorStats, k: int, first: bool = False) -> Design:
         if not len(stats.histogram):
@@ -188,24 +209,14 @@ class Painter:
         colors = design.colors[design.colors[:, 3] > 0]
         if not len(colors):
             return np.inf
-        labels = nearest_entries(histogram.packed, as_packed(colors), space, False)
-        offsets = space.to_points(histogram.colors, False) - space.to_points(colors, False)[labels]
-        error = (histogram.weights * np.square(offsets).sum(axis=1)).sum() / WEIGHT_STEPS
+        wanted = np.concatenate([histogram.rounded, stats.flats])
+        weights = np.append(histogram.weights / WEIGHT_STEPS, tuning.FLAT_COST * stats.flat_areas)
+        labels = nearest_entries(as_packed(wanted), as_packed(colors), space, False)
+        offsets = space.to_points(wanted, False) - space.to_points(colors, False)[labels]
+        error = (weights * np.square(offsets).sum(axis=1)).sum()
         return float(error * tuning.ERROR_BYTES / self._rate_weight)
 
 
-def joined(blocks: Iterable[Block]) -> Iterator[Block]:
-    """A frame that draws nothing only lengthens the last. Two stay, so that it is an animation."""
-    blocks = iter(blocks)
-    held, alone, spare = next(blocks), True, None
-    for block in blocks:
-        idle = block.data is BLANK.data and held.disposal == "keep"
-        if idle and can_join(held.duration, block.duration):
-            held, spare = held._replace(duration=held.duration + block.duration), block
-        else:
-            yield held
-            held, alone = block, False
-    if alone and spare:
-        yield held._replace(duration=held.duration - spare.duration)
-        held = spare
-    yield held
+def is_idle(last: Block, block: Block) -> bool:
+    """Whether a block only makes the last one stay longer."""
+    return block.data is BLANK.data and last.disposal == "keep"

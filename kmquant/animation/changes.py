@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,9 @@ from kmquant.kernels import motion
 from kmquant.quantization.error_model import texture
 from kmquant.quantization.phrases import VISIBILITY
 
+Least = tuple[float, float]  # as a rule, and where there is no texture
+
+ANY_CHANGE = 1e-4, 1e-4
 OPAQUE = 255 << 24
 CHANGE_UNIT, NEIGHBORS = 10, 5  # the kernels' changes are this many times a level's, and are summed
 
@@ -41,7 +44,8 @@ class Area(NamedTuple):
             slice(outer.start + inner.start, outer.start + inner.stop)
             for outer, inner in zip(self.box, box, strict=True)
         )
-        return Area((rows, columns), *(np.ascontiguousarray(array[box]) for array in self[1:]))
+        arrays: list[Any] = [np.ascontiguousarray(array[box]) for array in self[1:]]
+        return Area((rows, columns), *arrays)
 
 
 class Change(NamedTuple):
@@ -51,25 +55,29 @@ class Change(NamedTuple):
 
 
 def find_changes(
-    frames: Iterable[Frame], least: float, pool: Executor, depth: int, *, erase: bool
+    frames: Iterable[Frame], least: Least | None, pool: Executor, depth: int, *, erase: bool
 ) -> Iterator[Change]:
-    """`least` is the change that is worth drawing; with 0, any is, and targets are not averaged.
+    """`least` is the change that is worth drawing; with None, any is, and targets are not averaged.
 
     With `erase`, pixels turn clear as in GIF: by clearing the box of the frame before.
     """
     frames = iter(frames)
     first = next(frames)
-    size = max(min(tuning.LOOKS[-1] + 1, tuning.WINDOW_PIXELS // first.pixels.size), tuning.LEAST_WINDOW)
+    size = max(
+        min(tuning.LOOKS[-1] + 1, tuning.WINDOW_PIXELS // first.pixels.size), tuning.LEAST_WINDOW
+    )
 
     def tasks() -> Iterator[partial[tuple[Frame, Packed, Area | None]]]:
         previous = None
         for window in windows(chain([first], frames), size):
             # The last frame looks to the first: some players keep the canvas when they loop.
             following = (*window, first)[1].pixels
-            yield partial(_look_ahead, previous, window, following, len(window) == size, least)
+            yield partial(
+                _look_ahead, previous, window, following, len(window) == size, bool(least)
+            )
             previous = window[0].pixels
 
-    weights = (VISIBILITY / (CHANGE_UNIT * max(least, 1e-4))).astype(np.float32)
+    weights = _weights(*least or ANY_CHANGE)
     aimed, start = np.zeros_like(first.pixels), True
     for frame, following, area in ahead(pool, tasks(), depth):
         erased = False
@@ -87,8 +95,14 @@ def find_changes(
         start = False
 
 
+def _weights(change: float, smooth_change: float) -> NDArray[np.float32]:
+    """By texture: what brings such a change to 1."""
+    changes = np.where(np.arange(len(VISIBILITY)), change, smooth_change)
+    return (VISIBILITY / (CHANGE_UNIT * changes)).astype(np.float32)
+
+
 def _look_ahead(
-    previous: Packed | None, window: tuple[Frame, ...], following: Packed, more: bool, least: float
+    previous: Packed | None, window: tuple[Frame, ...], following: Packed, more: bool, mean: bool
 ) -> tuple[Frame, Packed, Area | None]:
     frame = window[0]
     height, width = frame.pixels.shape
@@ -108,11 +122,11 @@ def _look_ahead(
         [window[offset].pixels[box] for offset in chosen],
         lengths.astype(np.float32),
         textures,
-        (VISIBILITY / (CHANGE_UNIT * NEIGHBORS * tuning.NOISE)).astype(np.float32),
+        _weights(*tuning.NOISE) / NEIGHBORS,
         tuning.DRIFT * CHANGE_UNIT * NEIGHBORS / 9**2,
         tuning.TAIL * more,
         targets,
         scales,
     )
-    targets = targets if least else pixels.copy()
+    targets = targets if mean else pixels.copy()
     return frame, following, Area(box, targets, textures, scales, np.empty_like(textures))

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from numbers import Real
-from typing import IO, Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from kmquant.animation.streams import Spool, ahead
+from kmquant.animation.streams import SizeCheck, Spool, ahead
 from kmquant.animation.video import Video
 from kmquant.arrays import as_packed
 from kmquant.color.blending import is_opaque
@@ -34,7 +34,7 @@ from kmquant.threads import usable_cores
 FRAME_RATE, VIDEO_RATE = 20, 25
 GIF_RATE = 50  # browsers slow a shorter frame down
 INSTANT = 1e-4  # seconds: times this close are the same
-MOST_WORKERS, WORKER_PIXELS = 8, 3 << 20  # each holds frames, so large ones get fewer
+MOST_WORKERS, WORKER_PIXELS = 8, 2_500_000  # each holds frames, so large ones get fewer
 
 Load = Callable[[], Picture]
 Timed = tuple[Load, float, float]  # with its first and last second
@@ -87,7 +87,6 @@ class Clip:
         self._rate = timing.fps or source.rate
         if self._rate and options.format == "gif":
             self._rate = min(self._rate, GIF_RATE)
-        self._size: tuple[int, ...] | None = None
         self._spool, self._durations = Spool(), list[float]()
         self.notes: dict[str, None] = {}
         self.flattened = False
@@ -139,13 +138,6 @@ class Clip:
         if number > MAX_FRAMES:
             raise InputError(f"it has over {MAX_FRAMES:,} frames; use --duration or a lower --fps")
         picture = load()
-        size = picture.pixels.shape[2:0:-1]
-        self._size = self._size or size
-        if size != self._size:
-            raise InputError(
-                "frame {} is {}×{} but the first is {}×{}; ".format(number, *size, *self._size)
-                + "make them all one size"
-            )
         pixels = resize(picture.pixels, replace(self._options, jobs=1))
         if pixels.shape != picture.pixels.shape:
             picture = replace(picture, pixels=pixels, conversions=(*picture.conversions, RESIZED))
@@ -240,13 +232,14 @@ def natural_order(name: str) -> tuple[list[Any], str]:
 
 
 def _stills(images: Iterable[Any], timing: Timing, options: Options) -> Source:
-    rate = timing.fps or FRAME_RATE
+    rate, check = timing.fps or FRAME_RATE, SizeCheck()
 
-    def load(image: Any) -> Picture:
+    def load(image: Any, number: int) -> Picture:
         try:
             picture = read_picture(image, max_pixels=options.max_pixels)
             if picture.playback:
                 raise InputError("it is an animation among frames; give it alone")
+            check(number + 1, *picture.pixels.shape[2:0:-1])
         except InputError as error:
             if isinstance(image, str | os.PathLike):
                 error.args = (f"{os.fspath(image)}: {error}",)
@@ -256,9 +249,9 @@ def _stills(images: Iterable[Any], timing: Timing, options: Options) -> Source:
     def read() -> Iterator[Timed]:
         for number, image in enumerate(images):
             if isinstance(image, str | os.PathLike | bytes):
-                task: Load = partial(load, image)
+                task: Load = partial(load, image, number)
             else:  # a generator may draw the next frame in the same array
-                task = partial(replace, load(image))
+                task = partial(replace, load(image, number))
             yield task, number / rate, (number + 1) / rate
 
     frames = len(images) if isinstance(images, Sized) else 0
@@ -318,7 +311,7 @@ def _video(
     return Source(read, once, first[1].seconds * first[1].rate, first[1].seconds, VIDEO_RATE)
 
 
-def _piped(file: IO[bytes], timing: Timing, options: Options) -> Source:
+def _piped(file: BinaryIO, timing: Timing, options: Options) -> Source:
     """An animation is read whole. Anything else, such as one image after another, is video."""
     head = file.read(HEAD_BYTES)
     if not isinstance(head, bytes) or not head:
@@ -335,8 +328,11 @@ def _piped(file: IO[bytes], timing: Timing, options: Options) -> Source:
 class _Resumed(io.RawIOBase):
     """A stream whose first bytes have been read already."""
 
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+    def __init__(self, head: bytes, rest: BinaryIO) -> None:
         self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = -1) -> bytes:
         return self._head.read(size) or self._rest.read(size)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Encoded(Quantized):
     file: bytes
 
     @cached
-    def data(self) -> bytes:  # type: ignore[override]
+    def data(self) -> bytes:
         return self.file
 
 
@@ -46,8 +46,8 @@ def quantize_frames(
     picture: Picture, options: Options, palette: Palette | None, progress: Progress | None
 ) -> tuple[Picture, Quantized]:
     """A prepared animation with one palette, and indices for each frame. It may gain notes."""
-    assert options.format is not None
     options = replace(options, resize=None, crop=False)
+    assert options.format is not None
     clip = Clip(source_of(picture, Timing(), options), Timing(), options)
     outcome = Encoder(clip, options, palette, progress, indexed=True).best()
     assert outcome.design and outcome.indices
@@ -166,15 +166,18 @@ class Encoder:
         design = Design(table, space, not is_opaque(table), NO_COLORS)
         if not as_gif:
             return engine.run(self._frames("drawing"), self._job, self._mapper(design), 1)
-        frames = partial(self._frames, "drawing")
+        clip, whole = self._clip, from_gif and not self._clip.retimed and options.background is None
+        stored = first.blocks if whole else ()
+
+        def frames() -> Iterator[Frame]:
+            return self._told(clip.frames(), "drawing")
+
         try:
-            data = gif.encode_frames(frames, self._clip.plays, first.extras, options.effort)
+            data = gif.encode_frames(frames, clip.plays, first.extras, options.effort, None, stored)
         except gif.TooManyColorsError as error:
-            if self._clip.retimed or options.quality or options.max_size:
+            if not whole or options.quality or options.max_size:
                 return None
-            raise TargetError(
-                f"{error}, so some would change; allow that with --quality"
-            ) from error
+            raise TargetError(f"{error}, so some would change; allow it with --quality") from error
         return Outcome(data, design, table, first=shown)
 
     def _few_colors(self, most: int) -> Packed | None:
@@ -243,6 +246,8 @@ class Encoder:
     def _find_alphas(self) -> Picture:
         """A picture with one pixel of each opacity that the clip has."""
         met = np.zeros(256, bool)
-        for pixels, _ in self._frames("counting colours"):
-            met[255 if is_opaque(as_rgba(pixels)) else pixels >> 24] = True
-        return Picture(as_rgba(np.flatnonzero(met).astype(np.uint32)[None, None] << 24))
+        for frame in self._frames("counting colours"):
+            met[255 if is_opaque(as_rgba(frame.pixels)) else frame.pixels >> 24] = True
+        pixels = np.zeros((1, 1, np.count_nonzero(met), 4), np.uint8)
+        pixels[..., 3] = np.flatnonzero(met)
+        return Picture(pixels)

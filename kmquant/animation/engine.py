@@ -10,13 +10,13 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from kmquant.animation import tuning
-from kmquant.animation.canvas import Drawn, Painter, joined
-from kmquant.animation.changes import Change, find_changes
-from kmquant.animation.streams import Spool, ahead
+from kmquant.animation.canvas import Drawn, Painter, is_idle
+from kmquant.animation.changes import Change, Least, find_changes
+from kmquant.animation.streams import Spool, ahead, temporary_file
 from kmquant.arrays import Bytes, Packed, as_packed, as_rgba
 from kmquant.color.quality import Scorer
 from kmquant.images import Picture, Playback, encode, gif
-from kmquant.images.frames import Frame
+from kmquant.images.frames import Frame, joined
 from kmquant.kernels import counting
 from kmquant.options import Options
 from kmquant.quantization import phrases
@@ -52,6 +52,7 @@ class Outcome:
     data: bytes = b""
     design: Design | None = None  # the only palette, or the first
     table: Bytes = field(default_factory=NO_COLORS.copy)
+    frames: int | None = None  # in the file, if they were counted
     indices: Spool | None = None
     first: Packed | None = None  # as it is shown
     sizes: list[int] = field(default_factory=list)  # in proportion to each frame's bytes
@@ -117,7 +118,7 @@ def _searched(
     """A GIF, by the LZW search."""
     outcome = Outcome(indices=Spool() if job.keep_indices else None)
     painter = Painter(design, job.options, rate_weight)
-    least = tuning.LEAST_CHANGE * rate_weight
+    least = _least(tuning.SEARCHED_CHANGE, rate_weight)
     changes = find_changes(frames, least, pool, job.workers // 2, erase=True)
 
     def draw(number: int, frame: Frame, task: Callable[[], Drawn]) -> tuple[gif.Block, Shown]:
@@ -133,14 +134,17 @@ def _searched(
                 outcome.indices.append(gif.indices_in(painter.table, shown.pixels)[0])
             yield block
 
-    stream = joined(blocks())
+    stream = joined(blocks(), is_idle)
     first = next(stream)  # with it comes the shared table
     table = (
         replace(job.first, pins=None).indexed(np.empty(0, np.uint8), as_rgba(painter.table)).palette
     )
-    outcome.data = gif.assemble(
-        chain([first], stream), as_packed(table), job.plays, job.first.extras
-    )
+    with temporary_file() as file:  # so that the file and the window are not in memory at once
+        every = chain([first], stream)
+        outcome.frames = gif.write(file, every, as_packed(table), job.plays, job.first.extras)
+        size = file.tell()
+        file.seek(0)
+        outcome.data = file.read(size)  # with no size, it would be copied once more
     assert painter.design is not None
     outcome.design, outcome.table = painter.design, painter.design.colors
     return outcome
@@ -153,7 +157,7 @@ def _mapped(
     options, design, colors = job.options, mapper.design, as_packed(mapper.design.colors)
     outcome, spool = Outcome(design=design, table=mapper.table), Spool()
     tolerant = options.dither_mode == "auto" and not (design.lossless or options.keep)
-    least = tuning.LEAST_DEFLATED_CHANGE * rate_weight * (tolerant and not design.fixed)
+    least = _least(tuning.DEFLATED_CHANGE, rate_weight) if tolerant and not design.fixed else None
 
     def mapped(change: Change) -> tuple[Change, Bytes | None]:
         if (area := change.area) is None:
@@ -173,7 +177,7 @@ def _mapped(
             size = 0
             if area and indices is not None:
                 np.copyto(canvas[area.box], indices, where=area.changes > 0)
-                size = np.count_nonzero(area.changes)
+                size = int(np.count_nonzero(area.changes))
             spool.append(canvas)
             yield partial(_judged, frame, colors[canvas], size, number, options)
 
@@ -186,6 +190,10 @@ def _mapped(
     assert options.format is not None
     outcome.data = encode(indexed, options.format, options.effort, job.workers)
     return outcome
+
+
+def _least(usual: Least, rate_weight: float) -> Least:
+    return usual[0] * rate_weight, usual[1] * rate_weight
 
 
 def _judged(frame: Frame, pixels: Packed, size: int, number: int, options: Options) -> Shown:

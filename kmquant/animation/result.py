@@ -46,7 +46,7 @@ class Animation:
             clip.first = replace(clip.first, extras=extras)
         outcome = Encoder(clip, options, palette, progress).best()
         assert outcome.design and outcome.first is not None
-        self._data = outcome.data
+        self._data, self._frames = outcome.data, outcome.frames
         self._again = None if frames.once or loaded else (source, timing, palette)
         self.input: str | None = None
         self.input_bytes: int | None = None
@@ -76,7 +76,7 @@ class Animation:
             self._first.unscored_report,
             input=self.input,
             input_bytes=self.input_bytes,
-            frames=probe(self._data).frames,
+            frames=self._frames or probe(self._data).frames,
             quality=self._quality,
         )
 

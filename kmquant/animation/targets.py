@@ -119,7 +119,7 @@ def _sample(clip: Clip, count: int) -> tuple[Spool, list[float]]:
     spool, durations = Spool(), []
     frames: Iterator[Frame] = clip.frames()
     for start, passed in zip(starts, [0, *(start + RUN_FRAMES for start in starts)], strict=False):
-        for pixels, duration in islice(frames, start - passed, start - passed + RUN_FRAMES):
+        for pixels, duration, _ in islice(frames, start - passed, start - passed + RUN_FRAMES):
             spool.append(pixels)
             durations.append(duration)
     return spool, durations

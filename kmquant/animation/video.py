@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kmquant.animation.streams import SizeCheck
 from kmquant.errors import InputError
 from kmquant.images import Picture
 from kmquant.images.colors import Codes, conversion
@@ -59,8 +60,9 @@ class Video:
     def frames(self, start: float) -> Iterator[tuple[Callable[[], Picture], float, float]]:
         """From `start` or before: what converts each frame, and its first and last second."""
         with self._container, _explained("the video is damaged or cut short"):
-            held, since = None, 0.0
-            for frame, time in self._decoded(start):
+            held, since, check = None, 0.0, SizeCheck()
+            for number, (frame, time) in enumerate(self._decoded(start), 1):
+                check(number, frame.width, frame.height)
                 if held is not None:
                     yield partial(self._picture, held), since, max(time, since)
                 held, since = frame, max(time, since)
@@ -86,7 +88,7 @@ class Video:
                 time = time + 1 / self.rate if frame.time is None else frame.time
                 if origin is None:
                     origin = time
-                    if start > SEEK_SECONDS and self.seconds and self._container.size > 0:
+                    if start > SEEK_SECONDS and self.seconds and (self._container.size or 0) > 0:
                         self._container.seek(int((origin + start - 1) * 1e6))
                         break
                 yield frame, time - origin

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from kmquant.images.reader import Reader
 
 Box = tuple[slice, slice]  # rows, columns
 Disposal = Literal["keep", "erase", "undo"]
+Timed = TypeVar("Timed", bound=Any)  # a named tuple with a duration
 
 HURRIED_MS = 10  # browsers show a frame this short for 100 ms, so a sum would play otherwise
 LONGEST_MS = 65_535  # what every format can count
@@ -23,6 +24,7 @@ UNDO_SHARE = 0.6  # of the pixels that the next frame would otherwise draw
 class Frame(NamedTuple):
     pixels: NDArray[Any]  # height × width, of packed colours or of indices
     duration: float  # milliseconds
+    number: int = 0  # its place in the source, where that matters
 
 
 class Layer(NamedTuple):
@@ -73,6 +75,7 @@ class Patch(NamedTuple):
     under: NDArray[Any] | None  # what the canvas holds there; None if nothing may show through
     duration: float
     disposal: Disposal
+    number: int
 
 
 def clear_index(palette: Bytes) -> int | None:
@@ -100,25 +103,26 @@ def frames_of(indexed: Indexed) -> Iterator[Frame]:
     return map(Frame, indexed.indices, indexed.playback.durations)
 
 
-def can_join(first: float, second: float) -> bool:
-    """Whether two durations play as their sum does."""
-    return min(first, second) > HURRIED_MS and first + second <= LONGEST_MS
+def joined(items: Iterable[Timed], repeats: Callable[[Timed, Timed], bool]) -> Iterator[Timed]:
+    """What `repeats` the last only makes it longer. Two stay, so that an animation remains one."""
+    items = iter(items)
+    held, alone, spare = next(items), True, None
+    for item in items:
+        total = held.duration + item.duration
+        adds_up = min(held.duration, item.duration) > HURRIED_MS and total <= LONGEST_MS
+        if adds_up and repeats(held, item):
+            held, spare = held._replace(duration=total), item
+        else:
+            yield held
+            held, alone = item, False
+    if alone and spare:
+        yield held._replace(duration=held.duration - spare.duration)
+        held = spare
+    yield held
 
 
 def distinct(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """A repeated frame is shown once, for longer. Two stay, so that an animation remains one."""
-    frames = iter(frames)
-    held, alone, repeat = next(frames), True, None
-    for frame in frames:
-        if can_join(held.duration, frame.duration) and np.array_equal(frame.pixels, held.pixels):
-            held, repeat = Frame(held.pixels, held.duration + frame.duration), frame
-        else:
-            yield held
-            held, alone = frame, False
-    if alone and repeat:
-        yield Frame(held.pixels, held.duration - repeat.duration)
-        held = repeat
-    yield held
+    return joined(frames, lambda last, frame: np.array_equal(last.pixels, frame.pixels))
 
 
 def patches(
@@ -137,7 +141,7 @@ def patches(
     frames = distinct(frames)
     first, canvas = next(frames), None
     # The last frame looks to the first: some players keep the canvas when they loop.
-    for (frame, duration), following in pairwise(chain([first], frames, [first])):
+    for (frame, duration, number), following in pairwise(chain([first], frames, [first])):
         draw = np.ones(frame.shape, bool) if canvas is None else frame != canvas
         disposal: Disposal = "keep"
         clear = following.pixels == erase_to if erase_to is not None else np.False_
@@ -149,7 +153,7 @@ def patches(
             disposal, draw = "erase", draw | vanishing
         box = bounds(draw, align) or np.s_[0:1, 0:1]
         under = None if canvas is None else canvas[box]
-        yield Patch(box[1].start, box[0].start, frame[box], under, duration, disposal)
+        yield Patch(box[1].start, box[0].start, frame[box], under, duration, disposal, number)
         if disposal == "erase":
             canvas = frame.copy()
             canvas[box] = erase_to
@@ -178,17 +182,37 @@ def _with_holes(patch: Patch, palette: Bytes, clear: int | None, effort: int) ->
         return  # blending would mix these pixels with the old ones
     yield np.where(same, np.uint8(clear), patch.pixels)
     if effort >= 3:
-        yield np.where(_busy_runs(same, patch.pixels), np.uint8(clear), patch.pixels)
+        yield np.where(busy_runs(same, patch.pixels), np.uint8(clear), patch.pixels)
 
 
-def _busy_runs(same: Mask, indices: Bytes) -> Mask:
+def busy_runs(same: Mask, indices: Bytes) -> Mask:
     """The runs of unchanged pixels that hold several colours. A flat run is cheap as it is."""
     flat, colors = same.ravel(), indices.ravel()
-    starts = np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
+    starts = _run_starts(flat)
     steps = np.concatenate(([False], colors[1:] != colors[:-1]))
     steps[starts] = False
     busy = np.logical_or.reduceat(steps, starts) & flat[starts]
     return np.repeat(busy, np.diff(starts, append=flat.size)).reshape(same.shape)
+
+
+def long_runs(same: Mask, least: int) -> Mask:
+    """The runs of at least so many unchanged pixels."""
+    flat = same.ravel()
+    starts = _run_starts(flat)
+    lengths = np.diff(starts, append=flat.size)
+    return np.repeat(flat[starts] & (lengths >= least), lengths).reshape(same.shape)
+
+
+def _run_starts(flat: Mask) -> NDArray[np.intp]:
+    return np.flatnonzero(np.concatenate(([True], flat[1:] != flat[:-1])))
+
+
+def without_leads(same: Mask, indices: Bytes) -> Mask:
+    """The unchanged pixels, less those that only prolong the colour of a changed one."""
+    flat, colors = same.ravel(), indices.ravel()
+    breaks = ~flat | np.concatenate(([True], colors[1:] != colors[:-1]))
+    starts = np.flatnonzero(breaks)
+    return np.repeat(flat[starts], np.diff(starts, append=flat.size)).reshape(same.shape)
 
 
 def bounds(mask: NDArray[Any], align: tuple[int, int] = (1, 1)) -> Box | None:

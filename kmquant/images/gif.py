@@ -3,10 +3,13 @@ frame, and takes a file cut between frames for a whole one."""
 
 import io
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,11 +22,14 @@ from kmquant.images.frames import (
     Frame,
     Layer,
     Patch,
+    busy_runs,
     clear_index,
     frames_of,
+    long_runs,
     patches,
     play,
     stack,
+    without_leads,
 )
 from kmquant.images.metadata import from_comment
 from kmquant.images.picture import Extra, Indexed, Mask
@@ -39,6 +45,7 @@ XMP_BLOCK, XMP_TRAILER = b"\xff\x0bXMP DataXMP", 258
 PROFILE_BLOCK = b"\xff\x0bICCRGBG1012"
 OWN_BLOCK = b"\xff\x0bkmquant"
 ENTRIES = 256
+FEW_PIXELS = 1 << 14  # in so small a patch luck counts, and more trials cost little
 TABLE_TRIALS = 8  # frames from which a shared colour table is grown
 
 
@@ -59,6 +66,16 @@ class _Frame:
             table[self.clear, 3] = 0
         return table
 
+    def block(self) -> "Block":
+        left, top, columns, rows = self.box
+        table, timing = _packed(self.colors), (self.disposal, self.duration)
+        return Block((left, top, columns, rows), self.data, self.clear, table, *timing)
+
+
+@lru_cache(maxsize=4)  # frames often share their colours
+def _packed(colors: bytes) -> Packed:
+    return as_packed(opaque(np.frombuffer(colors, np.uint8).reshape(-1, 3)))
+
 
 class GifReader(Reader):
     def __init__(self, file: File) -> None:
@@ -72,6 +89,15 @@ class GifReader(Reader):
         self.width, self.height = max(width, left + columns), max(height, top + rows)
         if len({part.colors for part in self.parts}) == 1:
             self.table = self.parts[0].table()
+        if self.parts[0].box == (0, 0, self.width, self.height) and all(
+            map(self._is_plain, self.parts)
+        ):
+            self.blocks = tuple(part.block() for part in self.parts)
+
+    def _is_plain(self, part: _Frame) -> bool:
+        left, top, columns, rows = part.box
+        inside = left < left + columns <= self.width and top < top + rows <= self.height
+        return inside and bool(part.colors) and not part.interlaced
 
     def _parse(self, file: File, shared: bytes) -> Iterator[_Frame]:
         control = no_control = (0, 0, 0)
@@ -194,7 +220,7 @@ def encode(indexed: Indexed, effort: int) -> bytes:
         colors = np.where(alphas == 0, 0, table)
 
         def shown() -> Iterator[Frame]:
-            return (Frame(colors[indices], duration) for indices, duration in frames_of(indexed))
+            return (frame._replace(pixels=colors[frame.pixels]) for frame in frames_of(indexed))
 
         return encode_frames(shown, indexed.playback.plays, indexed.extras, effort, table)
     indices, clear = indexed.indices[0], clear_index(indexed.palette)
@@ -212,32 +238,59 @@ def encode_frames(
     extras: Iterable[Extra],
     effort: int,
     table: Packed | None = None,
+    stored: Sequence[Block] = (),
 ) -> bytes:
     """An animation that shows exactly these packed colours. `frames` is called more than once.
 
-    Unless one `table` is given, a frame gets its own where that is smaller or needed.
+    Unless one `table` is given, a frame gets its own where that is smaller or needed. If the
+    frames were `stored` in a GIF, its blocks compete: a lossy encoder fits indices to its codes.
     """
 
     def parts() -> Iterator[Patch]:
-        return patches(frames(), erase_to=0, undo=True)
+        numbered = (frame._replace(number=number) for number, frame in enumerate(frames()))
+        return patches(numbered, erase_to=0, undo=True)
 
-    needs = [_colors_drawn(patch) for patch in parts()]
+    files = [_as_stored(stored, plays, extras)] if stored else []
+    try:
+        needs = [_colors_drawn(patch) for patch in parts()]
+    except TooManyColorsError:
+        if files:
+            return files[0]
+        raise
     own_tables, table = table is None, _shared_table(needs) if table is None else table
     rivals = [table]
-    if table_bytes(len(table)) == 3 * len(table) < 3 * ENTRIES:
-        if len(table) in (np.count_nonzero(np.isin(table, colors)) for colors in needs[1:]):
-            rivals.append(np.pad(table, (0, 1)))  # room for a hole, at the price of longer codes
+    full = table_bytes(len(table)) == 3 * len(table) < 3 * ENTRIES
+    if full and any(np.isin(table, colors).all() for colors in needs[1:]):
+        rivals.append(np.pad(table, (0, 1)))  # room for a hole, at the price of longer codes
 
     def blocks(shared: Packed) -> Iterator[Block]:
+        before: Disposal = "keep"
         for patch, colors in zip(parts(), needs, strict=True):
             tables = [shared] * bool(np.isin(colors[colors > 0], shared).all())
-            yield _exact_block(patch, colors, shared, tables + [colors] * own_tables, effort)
+            block = _exact_block(patch, colors, shared, tables + [colors] * own_tables, effort)
+            if stored:  # its block draws the same where both files leave the last frame as it is
+                old, last = stored[patch.number], stored[max(patch.number - 1, 0)]
+                if before == last.disposal == patch.disposal == "keep" and old.size < block.size:
+                    block = old._replace(duration=patch.duration, disposal="keep")
+            before = patch.disposal
+            yield block
 
-    return min((assemble(blocks(rival), rival, plays, extras) for rival in rivals), key=len)
+    for rival in rivals:
+        with suppress(*[TooManyColorsError] * bool(files)):
+            files.append(assemble(blocks(rival), rival, plays, extras))
+    return min(files, key=len)
+
+
+def _as_stored(blocks: Sequence[Block], plays: int, extras: Iterable[Extra]) -> bytes:
+    tables = [bytes(cast(Packed, block.table).data) for block in blocks]
+    shared = Counter(tables).most_common(1)[0][0]
+    pairs = zip(blocks, tables, strict=True)
+    blocks = [block._replace(table=None) if table == shared else block for block, table in pairs]
+    return assemble(blocks, np.frombuffer(shared, np.uint32), plays, extras)
 
 
 def _colors_drawn(patch: Patch) -> Packed:
-    """With 0 for clear, which a frame that is to be erased has too, or readers would not clear it."""
+    """0 is clear. A frame that is to be erased has it too, or some readers would not clear it."""
     pixels = patch.pixels.ravel()
     drawn = pixels if patch.under is None else pixels[pixels != patch.under.ravel()]
     colors = np.unique(np.append(drawn, np.zeros(int(patch.disposal == "erase"), np.uint32)))
@@ -267,7 +320,7 @@ def _exact_block(
     """The smallest way to store a patch, which draws these `colors`, with one of the tables."""
     rows, columns = patch.pixels.shape
     free = patch.pixels == (0 if patch.under is None else patch.under)  # a hole would do here
-    blocks = []
+    blocks: list[Block] = []
     for table in tables:
         own = table is not shared
         if own and blocks and blocks[0].data[0] <= lzw.code_bits(len(colors)):
@@ -285,7 +338,7 @@ def _exact_block(
             holed = np.where(free, np.uint8(hole), indices)
             usable = known & (indices < 1 << lzw.code_bits(max(top, hole) + 1))
             filled = np.where(usable, indices, holed)
-            ways.append((hole, [(filled, holed), (filled, filled), (holed, holed)]))
+            ways.append((hole, _mixes(filled, holed, free, effort)))
         if known.all() and patch.pixels.all() and not clear:
             ways.append((None, [(indices, indices)]))
         for index, choices in ways:
@@ -298,6 +351,22 @@ def _exact_block(
     return min(blocks, key=lambda block: block.size)
 
 
+def _mixes(filled: Bytes, holed: Bytes, free: Mask, effort: int) -> list[tuple[Bytes, Bytes]]:
+    """Choices for `lzw.compress` between a patch's colours and its holes. Each wins on some."""
+    mixes = [(filled, holed), (filled, filled), (holed, holed)]
+    if effort >= 3:
+        busy, late = (
+            np.where(it(free, filled), holed, filled) for it in (busy_runs, without_leads)
+        )
+        lean = np.where(busy == holed, late, filled)
+        mixes += [(holed, filled), (busy, busy), (late, late), (lean, lean), (busy, late)]
+    if effort >= 3 and free.size <= FEW_PIXELS:
+        for least in (2, 4, 8, 16, 32, 64):
+            long = np.where(long_runs(free, least), holed, filled)
+            mixes += [(long, long), (filled, long), (long, holed)]
+    return mixes
+
+
 def indices_in(table: Packed, pixels: Packed) -> tuple[Bytes, Mask]:
     """Each pixel's first index in the table, and whether it has one."""
     indices = np.empty(pixels.shape, np.uint8)
@@ -306,11 +375,18 @@ def indices_in(table: Packed, pixels: Packed) -> tuple[Bytes, Mask]:
 
 
 def assemble(blocks: Iterable[Block], table: Packed, plays: int, extras: Iterable[Extra]) -> bytes:
-    """The file, whose size is that of the first block."""
     file = io.BytesIO()
+    write(file, blocks, table, plays, extras)
+    return file.getvalue()
+
+
+def write(
+    file: File, blocks: Iterable[Block], table: Packed, plays: int, extras: Iterable[Extra]
+) -> int:
+    """A whole GIF, as wide and high as its first block. Returns the number of blocks."""
     owed = 0.0  # hundredths of a second: the rounding is carried, so that the total holds
-    for block in blocks:
-        if not file.tell():
+    for count, block in enumerate(blocks, 1):
+        if count == 1:
             flags = 0x70 | _table_flags(table)
             screen = struct.pack("<2H2Bx", *block.box[2:], flags, block.hole or 0)
             file.write(b"GIF89a" + screen + _table(table))
@@ -327,7 +403,7 @@ def assemble(blocks: Iterable[Block], table: Packed, plays: int, extras: Iterabl
         file.write(b"," + struct.pack("<4HB", *block.box, _table_flags(block.table)))
         file.write(_table(block.table) + block.data)
     file.write(b"".join(map(_extension, extras)) + b";")
-    return file.getvalue()
+    return count
 
 
 def table_bytes(colors: int) -> int:

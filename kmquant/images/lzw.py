@@ -84,7 +84,7 @@ class _Plan:
         return codes, ends + start
 
     def _cost(self, count: Any) -> Any:
-        """The bits in this many codes, or in each of several counts, and the code that ends them."""
+        """The bits in this many codes and the one that ends them, for one count or several."""
         widths = range(self._code_bits + 1, LONGEST)
         shorter = (
             np.minimum(count + 1, (1 << width) - (1 << widths[0] - 1) - 1) for width in widths

@@ -1,7 +1,7 @@
 """The two shapes an image takes in memory: full colour on the way in, indexed on the way out."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,6 +80,7 @@ class Picture:
     uncut: Bytes | None = None  # the pixels before their soft edges were cut, if they were
     conversions: tuple[str, ...] = ()  # what reading changed, such as "cut to 8 bits"
     found: tuple[Extra, ...] = ()  # what else the source holds
+    blocks: tuple[Any, ...] = ()  # a GIF's frames as they are stored, each a `gif.Block`
 
     # What an output is to have besides the pixels. `kmquant.standin` decides these.
     extras: tuple[Extra, ...] = ()

@@ -173,6 +173,7 @@ def _picture(reader: Reader, format: str | None, pixels: Bytes) -> Picture:
         notes=reader.notes + notes,
         conversions=tuple(filter(done.get, done)),
         found=tuple(_found(reader, srgb=to_srgb is None)),
+        blocks=reader.blocks,
         hidden=under,
         pins=fringe,
         stored=stored,

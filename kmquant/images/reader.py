@@ -48,6 +48,7 @@ class Reader(ABC):
     table: Bytes | None = None
     indices: Bytes | None = None  # height × width, into `table`
     notes: tuple[str, ...] = ()
+    blocks: tuple[Any, ...] = ()  # see `Picture.blocks`
 
     def __init__(self) -> None:
         self.extras: list[Extra] = []

@@ -48,8 +48,9 @@ Beam = cython.struct(
 class Search:
     """Draws a strip on a canvas of the same size, which may be a view. For one thread.
 
-    The strip's pixels of class PADDING are to stay as the canvas has them. A pixel's two weights
-    are its class's `weights` times its `scales`. `hole` is the transparent index, or 256 for none.
+    The strip's pixels of class PADDING are to stay as the canvas has them. A pixel's `scales`
+    multiply its class's `weights`: for the diffused error, for its own error in lightness, and for
+    a change of lightness from the canvas. `hole` is the transparent index, or 256 for none.
     """
 
     strip: Strip
@@ -99,7 +100,7 @@ class Search:
         scales: np.ndarray,
         weights: np.ndarray,
         promises: np.ndarray,
-        beam: dict,
+        beam: dict[str, float],
     ) -> None:
         self.strip, self.palette, self.table, self.hole = strip, strip.palette, table, hole
         self.canvas, self.scales, self.weights = canvas, scales, weights
@@ -198,6 +199,10 @@ class Search:
             self._see(pixel, target)
         memcpy(self.colors + 4 * self.hole, shown, 16)
         aim: Pixel = Pixel(target[0], scale * self.weights[kind, 0], scale * self.weights[kind, 1])
+        if self.weights[kind, 2] and under:  # two squares add up to one, about their weighted mean
+            steady: cython.float = scale * self.weights[kind, 2]
+            aim.grain += steady
+            aim.light += (shown[0] - aim.light) * steady / aim.grain
         self.strip.targets[x].carry = self.strip.right if kind < LOCKED else 0
         if kind < LOCKED:
             for c in range(4):

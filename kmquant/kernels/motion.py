@@ -9,7 +9,7 @@ DIFFERS = cython.declare(cython.int, 1 << 24)  # counts a pixel, above the sum o
 
 
 def look_ahead(
-    frames: list,
+    frames: list[np.ndarray],
     lengths: cython.const[cython.float][::1],
     classes: cython.const[cython.uchar][:, ::1],
     senses: cython.const[cython.float][::1],

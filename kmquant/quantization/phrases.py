@@ -12,28 +12,31 @@ from kmquant.arrays import Bytes, Packed, as_packed
 from kmquant.color.spaces import PERCEPTUAL
 from kmquant.images import lzw
 from kmquant.kernels import beam, diffusion, nearest
-from kmquant.options import Options
-from kmquant.quantization import error_model
+from kmquant.options import MAX_COLORS, Options
+from kmquant.quantization import error_model, tuning
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.design import Design
 from kmquant.threads import parallel_map
 
-FLAT, UNCHANGED = 254, 255  # a pixel's class is its texture, or one of these
+# A pixel's class is its texture, plus STEADY if it has hardly changed; or else one of the others.
+STEADY, FLAT, UNCHANGED = 127, 254, 255
 STRIP_PIXELS = 1 << 18  # a strip starts a new dictionary, so it must be long enough to fill many
 
 SPACE = PERCEPTUAL.scaled((1, 0.58, 0.87))  # the eye resolves changes of hue less than of lightness
 SHARES = np.array([0.43, 0.16, 0.11, 0.08, 0, 0], np.float32)  # as `diffusion.Strip` takes them
+SMALL_SPACE, SMALL_DITHER = PERCEPTUAL.scaled((1, 2, 2)), 0.6  # see `tuning.SMALL_SIDE`
+USUAL_SIDE, SIDE_POWER = 270, 0.4  # in a smaller image, each pixel counts for more
 LIMIT = 4.0  # on the error that is passed down
-# By texture: how much one pixel's error in lightness shows, and the error that adds up over several.
-GRAIN = error_model.VISIBILITY
+# By texture: how much one pixel's error in lightness shows, and error that adds up over several.
+GRAIN = 1.6 * error_model.VISIBILITY
 VISIBILITY = error_model.VISIBILITY + 0.38
-FLAT_WEIGHT, UNCHANGED_WEIGHT = 30.0, 10.0  # no neighbour makes up for an error in these
-ERROR_CODES = 0.07  # the codes that a unit of visible squared error is worth in a passing frame,
-STILL_SCALE = 3.0  # and how many times more in a still
-FINE_DISTORTION, COARSE_POWER = 1.0, 0.75  # error is worth less where the palette errs by more
-PROMISES = (0.7 * np.arange(256) / np.arange(10, 266)).astype(
-    np.float32
-)  # by a phrase's descendants
+FLAT_WEIGHT, UNCHANGED_WEIGHT = 300.0, 10.0  # no neighbour makes up for an error in these
+FLICKER_WEIGHT = 0.7  # of a change in a STEADY pixel
+ERROR_CODES = 0.063  # the codes that a unit of visible squared error is worth in a passing frame,
+STILL_SCALE = 1.7  # and how many times more in a still
+FINE_DISTORTION, COARSE_POWER = 1.0, 0.6  # error is worth less where the palette errs by more
+# By a phrase's descendants: the share of a code that going on with it is likely to save.
+PROMISES = (0.7 * np.arange(256) / np.arange(10, 266)).astype(np.float32)
 
 
 class Beam(NamedTuple):
@@ -66,35 +69,40 @@ def start_search(
     classes: Bytes,
     scales: NDArray[np.float32],
     canvas: Packed,
+    side: int,
     design: Design,
     options: Options,
     rate_weight: float,
 ) -> tuple[beam.Search, Bytes]:
     """A search that will draw on the canvas, and the array that gets its indices.
 
-    A clear entry in the palette is the hole. `pixels` and `classes` are overwritten.
+    `side` is the whole image's shorter one. A clear entry in the palette is the hole.
+    `pixels` and `classes` are overwritten.
     """
     table = as_packed(design.colors)
     hole = int(table.argmin()) if 0 in table else 256
     entries = np.where(table, table, table.max())  # so that no colour is nearest to the hole alone
-    flats = table if design.lossless else np.intersect1d(as_packed(design.flats), table)
+    flats = table if design.lossless else table[error_model.among(table, as_packed(design.flats))]
     locks = error_model.classify(pixels, flats, kept := kept_colors(options), graded=False)
     np.maximum(classes, np.minimum(locks, FLAT), out=classes)
-    weights = np.stack([VISIBILITY, GRAIN], axis=1)
-    weights[FLAT], weights[UNCHANGED] = (FLAT_WEIGHT, 0), (UNCHANGED_WEIGHT, 0)
-    if len(kept):
-        weights[FLAT] = 1e9, 0
+    weights = np.zeros((256, 3))
+    weights[:STEADY, :2] = weights[STEADY:FLAT, :2] = np.stack([VISIBILITY, GRAIN], 1)[:STEADY]
+    weights[STEADY:FLAT, 2] = FLICKER_WEIGHT
+    weights[FLAT:, 0] = 1e9 if len(kept) else FLAT_WEIGHT, UNCHANGED_WEIGHT
     classes[pixels == 0] = UNCHANGED
     coarseness = max(design.fit.distortion / FINE_DISTORTION, 1) if design.fit else 1
-    weights *= ERROR_CODES / (rate_weight * coarseness**COARSE_POWER * SPACE.kernel_scale**2)
+    coarseness = coarseness if options.k != MAX_COLORS else 1
+    space, dither = (SMALL_SPACE, SMALL_DITHER) if side < tuning.SMALL_SIDE else (SPACE, 1)
+    rate_weight *= min(max(side, tuning.SMALL_SIDE) / USUAL_SIDE, 1) ** SIDE_POWER
+    weights *= ERROR_CODES / (rate_weight * coarseness**COARSE_POWER * space.kernel_scale**2)
     indices = np.empty(pixels.shape, np.uint8)
     strip = diffusion.Strip(
-        nearest.Palette(entries, False, *SPACE.tables),
+        nearest.Palette(entries, False, *space.tables),
         pixels,
         classes,
         np.ones(256, np.float32),
-        SHARES,
-        LIMIT * coarseness**0.5 * SPACE.kernel_scale,
+        SHARES * dither,
+        LIMIT * coarseness**0.5 * space.kernel_scale,
         indices,
     )
     pricing = weights.astype(np.float32), PROMISES, BEAMS[options.effort]._asdict()
@@ -111,22 +119,16 @@ def map_still(
 
     def search(rows: Packed) -> tuple[Bytes, lzw.Codes]:
         scales = np.broadcast_to(np.float32(STILL_SCALE), rows.shape)
-        found, indices = start_search(
-            rows.copy(),
-            error_model.texture(rows),
-            scales,
-            np.zeros_like(rows),
-            design,
-            options,
-            rate_weight,
-        )
+        classes = error_model.texture(rows).clip(0, STEADY - 1)
+        arrays = rows.copy(), classes, scales, np.zeros_like(rows)
+        found, indices = start_search(*arrays, min(pixels.shape), design, options, rate_weight)
         found.advance(len(rows))
         return indices, np.append(found.result(), np.uint16(1 << bits))
 
     strips = np.array_split(pixels, min(max(pixels.size // STRIP_PIXELS, 1), len(pixels)))
     parts = zip(*parallel_map(search, strips, options.jobs), strict=True)
     indices, codes = map(np.concatenate, parts)
-    used = np.isin(as_packed(design.colors), kept_colors(options))
+    used = error_model.among(as_packed(design.colors), kept_colors(options))
     used[codes[codes < len(used)]] = (
         True  # an index is a phrase of its own before it is in any other
     )

@@ -180,9 +180,9 @@ class Painter:
 
     def _count(self, area: Area) -> ColorStats:
         """The colours that are likely to be drawn, weighted as their errors will be."""
-        places = np.flatnonzero(area.changes > 0)
-        step = len(places) // tuning.SAMPLE_PIXELS | 1
-        sample: list[Any] = [array.take(places[::step]) for array in area[1:]]
+        step = int(np.count_nonzero(area.changes)) // tuning.SAMPLE_PIXELS | 1
+        places = step * np.flatnonzero(area.changes.ravel()[::step])
+        sample: list[Any] = [array.take(places) for array in area[1:]]
         targets, textures, scales, changes = sample
         weights = (WEIGHT_STEPS / tuning.SURE_CHANGE * phrases.VISIBILITY).astype(np.float32)
         weights = weights[textures] * scales * np.minimum(changes, tuning.SURE_CHANGE)

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -22,7 +23,7 @@ from kmquant.color.blending import is_opaque
 from kmquant.errors import InputError, OptionError
 from kmquant.files import read_stream
 from kmquant.formats import HEAD_BYTES, IMAGE_SUFFIXES, sniff_format
-from kmquant.images import Picture, probe, read_frames, read_picture
+from kmquant.images import Picture, probe, read_frames
 from kmquant.images.frames import Frame
 from kmquant.images.read import RESIZED
 from kmquant.images.resizing import resize
@@ -236,7 +237,8 @@ def _stills(images: Iterable[Any], timing: Timing, options: Options) -> Source:
 
     def load(image: Any, number: int) -> Picture:
         try:
-            picture = read_picture(image, max_pixels=options.max_pixels)
+            with closing(read_frames(image, max_pixels=options.max_pixels)) as frames:
+                picture = next(frames)
             if picture.playback:
                 raise InputError("it is an animation among frames; give it alone")
             check(number + 1, *picture.pixels.shape[2:0:-1])

@@ -92,6 +92,8 @@ class Encoder:
             found = self._reaching(max(options.quality, options.min_quality or 0), exact)
         elif budget:
             found = targets.best_within(self._clip, self._run, budget)
+            if found.quality < tuning.POOR_QUALITY:
+                self._clip.notes["it fits, but looks poor; --resize or --fps may do better"] = None
         else:
             found = self._run(None, 1, last=not options.min_quality)
             if options.min_quality and found.quality < options.min_quality:

@@ -18,11 +18,12 @@ Run = Callable[[Iterable[Frame] | None, float], Outcome]  # on a sample, or else
 
 RUN_FRAMES, MOST_RUNS, SAMPLE_SHARE = 6, 8, 5  # a sample is runs of frames, a fifth of them at most
 SAMPLE_TRIALS, TRIALS = 3, 8
+NEAR = 0.3  # logarithms of the weight that are this close give much the same
 LEAST_FILL = 0.9
 QUALITY_SLACK = 1.0  # points over the target that end the search
 SIZE_SLOPE, LOSS_SLOPE = 0.33, 0.2  # the usual powers of the rate weight, in bytes and lost quality
 AREA_POWER = 0.7  # bytes fall at least as this power of the area,
-SAFETY = 0.8  # and a suggested size aims at this share of the budget
+ROOM = 2.5  # and a suggested size would fit the budget this many times, if pressed as hard
 
 
 class Goal(NamedTuple):
@@ -43,8 +44,8 @@ def best_within(clip: Clip, run: Run, budget: int) -> Outcome:
     found = _search(clip, run, goal, lambda outcome: len(outcome.data), _estimated_size)
     if (size := len(found.data)) > budget:
         # At a size that fits only just, a smaller picture looks better than a coarser one.
-        usual = size * (tuning.MOST_RATE_WEIGHT / tuning.FEWER_COLORS_FROM) ** SIZE_SLOPE
-        width = int(clip.width * (SAFETY * budget / usual) ** (0.5 / AREA_POWER))
+        usual = size * ROOM
+        width = int(clip.width * (budget / usual) ** (0.5 / AREA_POWER))
         remedy = f"try --resize {width}x" if width >= 16 else "use a lower --fps or --duration too"
         raise TargetError(
             f"cannot fit {budget:,} bytes: the smallest result is {size:,}; "
@@ -79,7 +80,7 @@ def _search(
         outcome = run(map(Frame, *sample), math.exp(place))
         trials.append(Trial(place, goal.margin(estimate(outcome, count))))
         place, slope = _next_place(trials, goal, slope)
-        if abs(place - trials[-1].place) < 0.3:
+        if abs(place - trials[-1].place) < NEAR:
             break
 
     best, closest, trials = None, (True, math.inf), []
@@ -109,7 +110,8 @@ def _next_place(trials: list[Trial], goal: Goal, slope: float) -> tuple[float, f
     if lows and highs and not max(lows) < place < min(highs):
         place = (max(lows) + min(highs)) / 2
     limits = math.log(tuning.LEAST_RATE_WEIGHT), math.log(tuning.MOST_RATE_WEIGHT)
-    return min(max(place, limits[0]), limits[1]), slope
+    near = [limit for limit in limits if abs(limit - place) < NEAR and not (lows and highs)]
+    return min(max([*near, place][0], limits[0]), limits[1]), slope
 
 
 def _sample(clip: Clip, count: int) -> tuple[Spool, list[float]]:

@@ -34,5 +34,6 @@ TRIMMED_SHARE = 0.7  # a smaller part of its box is worth coding again alone
 # Targets
 
 LEAST_RATE_WEIGHT, MOST_RATE_WEIGHT = 0.01, 60.0
+POOR_QUALITY = 50  # a size that leaves less gets a note
 CAREFUL_RATE_WEIGHT = 0.1  # for one more try, where the result is under the floor
 FEWER_COLORS_FROM = 3.0  # past this rate weight, one palette for all frames shrinks as it grows

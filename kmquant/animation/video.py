@@ -12,7 +12,7 @@ import numpy as np
 from kmquant.animation.streams import SizeCheck
 from kmquant.errors import InputError
 from kmquant.images import Picture
-from kmquant.images.colors import Codes, conversion
+from kmquant.images.colors import WIDE_PRIMARIES, Codes, conversion
 from kmquant.images.reader import CutError
 from kmquant.images.resizing import resize
 from kmquant.options import Options
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 # Codes of ITU-T H.273.
 UNSPECIFIED, BT709, BT601, SRGB_TRANSFER = 2, 1, 6, 13
 HDR_TRANSFERS = (16, 18)  # PQ and HLG
-WIDE_PRIMARIES = (9, 11, 12)  # BT.2020 and the two P3s
 
 HD_WIDTH, SD_HEIGHT = 1280, 576  # players take a larger video that does not say for BT.709
 SEEK_SECONDS = 5  # to a nearer start, it is as quick to decode

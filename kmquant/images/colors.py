@@ -43,6 +43,8 @@ CICP_PRIMARIES = {
 }
 # Stills tagged with a video camera's curve are shown with sRGB's, which is None here.
 CICP_GAMMAS = {**dict.fromkeys((1, 2, 6, 13, 14, 15)), 4: 2.2, 5: 2.8, 8: 1.0}
+CAMERA_TRANSFERS, CAMERA_GAMMA = (1, 6, 14, 15), 1.961  # that curve's codes, and it as a gAMA chunk
+WIDE_PRIMARIES = 9, 12  # BT.2020 and Display P3
 
 # A profile is for HDR if its cicp tag or its name says PQ or HLG. Failing both, its curve tells:
 # half scale is under level 90 in sRGB for those two, and 106 even for a gamma of 2.8.
@@ -161,6 +163,14 @@ def conversion(colors: Colors, model: Model) -> Conversion:
         return Conversion(partial(_through_pillow, "CMYK", lambda strip: strip.convert("RGB")))
     space = colors.space() if isinstance(colors, Codes) else colors
     return Conversion() if space is None or space.is_srgb() else Conversion(space.convert, space)
+
+
+def is_video(colors: Colors) -> bool:
+    """Whether these are what ffmpeg writes in a frame of ordinary video, which plays as sRGB."""
+    if isinstance(colors, Codes):
+        return colors.transfer in CAMERA_TRANSFERS and colors.primaries not in WIDE_PRIMARIES
+    half = np.array(0.5)
+    return isinstance(colors, Space) and abs(colors.curve(half) - half**CAMERA_GAMMA) < 0.001
 
 
 def space_of(colors: Colors, model: Model) -> Space | None:

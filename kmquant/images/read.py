@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
@@ -19,7 +19,7 @@ from kmquant.errors import InputError, KmquantError
 from kmquant.files import read_stream, unreadable
 from kmquant.formats import HEAD_BYTES, require_format
 from kmquant.images import hidden
-from kmquant.images.colors import conversion
+from kmquant.images.colors import conversion, is_video
 from kmquant.images.metadata import SIDEWAYS
 from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback
 from kmquant.images.png import PngReader
@@ -104,11 +104,15 @@ def read_picture(
         return replace(picture, playback=reader.playback) if len(picture.pixels) > 1 else picture
 
 
-def read_frames(source: Source, *, max_pixels: int = MAX_PIXELS) -> Iterator[Picture]:
-    """Each frame in turn as a picture of its own. `max_pixels` limits one frame."""
+def read_frames(source: Source, *, max_pixels: int = MAX_PIXELS) -> Generator[Picture, None, None]:
+    """Each frame in turn as a picture of its own. `max_pixels` limits one frame.
+
+    Frames that were taken from a video keep its values, so that they look as it does.
+    """
     with _opened(source) as (reader, format):
         _check_size(reader, 1, max_pixels)
         for frame, duration in reader.each_frame():
+            reader.colors = None if is_video(reader.colors) else reader.colors
             playback = Playback((duration,), reader.plays) if reader.frames > 1 else None
             yield replace(_picture(reader, format, frame[None]), playback=playback)
 

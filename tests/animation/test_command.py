@@ -88,6 +88,14 @@ def test_the_matrix_and_range_are_honoured(matrix, levels):
     assert difference(result("in.gif")[0][0, 8::16, 16::32], PATCHES).max() <= 2
 
 
+def test_frames_taken_from_a_video_look_as_it_does():
+    video([CARD] * 2, "-pix_fmt yuv444p -color_trc bt709 -color_primaries bt709 -c:v ffv1 in.mkv")
+    Path("frames").mkdir()
+    ffmpeg("-i in.mkv frames/%d.png")
+    animate("frames")
+    assert difference(result("frames.gif")[0], CARD).max() <= 2
+
+
 def test_rotation_and_pixel_shape_are_honoured():
     video([CARD] * 2, "-vf setsar=2 -qp 0 plain.mp4")
     ffmpeg("-i plain.mp4 -c copy -metadata:s:v rotate=90 in.mp4")

@@ -119,10 +119,9 @@ class Options:
         return cls(**options)
 
     def __post_init__(self) -> None:
-        for option in fields(self):  # NumPy's integers overflow, and Random refuses them
-            value = getattr(self, option.name)
-            if isinstance(value, Integral) and not isinstance(value, int):
-                object.__setattr__(self, option.name, int(value))
+        for name, value in vars(self).items():  # NumPy's integers overflow, and Random refuses them
+            if not isinstance(value, (int, str, type(None))) and isinstance(value, Integral):
+                object.__setattr__(self, name, int(value))
         keep = [self.keep] if isinstance(self.keep, str) and self.keep else self.keep
         object.__setattr__(self, "keep", () if keep is None else tuple(keep))
         if self.color_bits is not None:

@@ -10,7 +10,8 @@ indices to `chosen`, and calls `end_row`. `dither` is the plainest such search: 
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.nearest import Palette, clamp, square
+from cython.cimports.kmquant.kernels.nearest import Palette, clamp, square, run_end
+from cython.cimports.libc.string import memset
 
 EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear
 FEW = cython.declare(cython.int, 16)  # entries, for which a plain search is the quickest
@@ -69,16 +70,17 @@ class Strip:
         marks: cython.p_uchar = self.marks
         width: cython.Py_ssize_t = self.width
         free: cython.bint = False
-        index: cython.int = 0
         x: cython.Py_ssize_t
         for x in range(width):
             marks[x] = LOCKED if classes[x] > LOCKED else classes[x]
-            if classes[x] < LOCKED:
-                free = True
-                continue
-            if x == 0 or pixels[x] != pixels[x - 1] or marks[x - 1] < LOCKED:
-                index = self.palette.nearest_to_pixel(pixels[x])
-            chosen[x] = index
+            free |= classes[x] < LOCKED
+        x = 0
+        while x < width:
+            end: cython.Py_ssize_t = x + 1
+            if marks[x] == LOCKED:
+                end = run_end(pixels, x, width)
+                memset(chosen + x, self.palette.nearest_to_pixel(pixels[x]), end - x)
+            x = end
         self.y, self.chosen, self.was_free, self.free = y, chosen, self.free, free
         return free
 

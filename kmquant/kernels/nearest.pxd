@@ -38,3 +38,22 @@ cdef inline float square(float value) noexcept nogil:
 
 cdef inline float clamp(float value, float low, float high) noexcept nogil:
     return min(max(value, low), high)
+
+
+cdef inline Py_ssize_t run_end(
+    const unsigned int* row, Py_ssize_t start, Py_ssize_t width
+) noexcept nogil:
+    """Where the run of equal pixels that begins at `start` ends."""
+    cdef Py_ssize_t end = start + 1
+    cdef unsigned int differences
+    cdef int i
+    while end < width and row[end] == row[start]:
+        end += 1
+        while (end - start) % 8 == 0 and end + 8 <= width:  # a vector at a time
+            differences = 0
+            for i in range(8):
+                differences |= row[end + i] ^ row[start]
+            if differences:
+                break
+            end += 8
+    return end

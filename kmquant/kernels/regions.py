@@ -3,7 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.kmquant.kernels.diffusion import LOCKED
-from cython.cimports.kmquant.kernels.nearest import clamp
+from cython.cimports.kmquant.kernels.nearest import clamp, run_end
 from cython.cimports.libc.math import sqrtf
 from cython.cimports.libc.string import memset
 
@@ -111,9 +111,8 @@ def _contrast(
             at: cython.Py_ssize_t = way * (width + 2) + x
             steps: cython.float = sums[at] + sums[at + 1] + sums[at + 2]
             calmest, total = min(calmest, steps), total + steps
-        out[x] = cython.cast(
-            cython.int, clamp(calmest * calm_weight + total * busy_weight, 0, most)
-        )
+        level: cython.float = calmest * calm_weight + total * busy_weight
+        out[x] = cython.cast(cython.int, clamp(level, 0, most))
 
 
 def flat_runs(
@@ -139,7 +138,7 @@ def flat_runs(
             start: cython.Py_ssize_t = 0
             while start + least <= width:
                 pixel: cython.uint = row[start]
-                end: cython.Py_ssize_t = _run_end(row, start, width)
+                end: cython.Py_ssize_t = run_end(row, start, width)
                 middle: cython.Py_ssize_t = (start + end) // 2
                 if end - start >= least and pixel and pixel in (above[middle], below[middle]):
                     inside: cython.int = 0
@@ -169,19 +168,6 @@ def _edge(pixel: cython.uint, other: cython.uint, step: cython.int) -> cython.in
     return 2 * (most > step) - (most > 0)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _run_end(
-    row: cython.p_const_uint, start: cython.Py_ssize_t, width: cython.Py_ssize_t
-) -> cython.Py_ssize_t:
-    end: cython.Py_ssize_t = start + 1
-    while end < width and row[end] == row[start]:
-        end += 1
-    return end
-
-
 def lock(
     pixels: cython.const[cython.uint][:, ::1],
     colors: cython.const[cython.uint][::1],
@@ -200,7 +186,7 @@ def lock(
             row: cython.p_const_uint = cython.address(pixels[y, 0])
             start: cython.Py_ssize_t = 0
             while start < pixels.shape[1]:
-                end: cython.Py_ssize_t = _run_end(row, start, pixels.shape[1])
+                end: cython.Py_ssize_t = run_end(row, start, pixels.shape[1])
                 if (
                     end - start >= least
                     and _slot(cython.address(table[0]), bits, row[start])[0] >= 0

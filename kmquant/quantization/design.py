@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmquant.arrays import Bytes, Floats, Labels, Packed, as_packed, as_rgba
+from kmquant.arrays import Bytes, Floats, Labels, Packed, as_packed, as_rgba, squared_distances
 from kmquant.cluster.fit import Fit
 from kmquant.cluster.kmeans import Progress, Search, find_clusters
 from kmquant.cluster.points import Points
@@ -17,10 +17,12 @@ from kmquant.images import Picture
 from kmquant.options import Options
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors, least_colors, setting, union
-from kmquant.quantization.error_model import nearest_entries
+from kmquant.quantization.error_model import among, nearest_entries
 from kmquant.quantization.statistics import NO_COLORS, ColorStats, is_tuned
 
-OPAQUE_SHARE = 0.25  # opaque pixels may use only opaque entries, so a few of them decide
+MOST_OUTLIERS = 128  # colours weighed anew in one round
+OPAQUE_SHARE = 0.25  # opaque pixels may use only opaque entries, so a few of them decide,
+NEARLY_OPAQUE = 250  # and from this alpha on, any one does
 
 
 class Design(NamedTuple):
@@ -60,6 +62,8 @@ def design_palette(
             return Design(in_order(as_rgba(whole)), space, alpha, NO_COLORS)
 
     coords = space.to_points(histogram.colors, alpha)
+    if is_tuned(options) and k <= tuning.UNPRUNED_K and len(stats.flats):
+        required = union(required, _inks(stats, coords, k - least_colors(stats, options) + 1))
     pinned = space.to_points(as_rgba(required), alpha)
     if is_tuned(options) and len(histogram):
         fit = _cluster_for_the_eye(stats, coords, pinned, k, options, progress)
@@ -67,6 +71,26 @@ def design_palette(
         fit = cluster(Points.of(coords, histogram.weights), k, options, pinned, progress)
     colors = _round_centers(histogram, coords, space, fit, required, options)
     return Design(colors, space, alpha, stats.flats, fit, False, histogram, stats.is_pixel_art(k))
+
+
+def _inks(stats: ColorStats, coords: Floats, room: int) -> Packed:
+    """The distinct flat colours, if there is room for them all and for what else the image holds.
+
+    Otherwise the blends along their edges, which are far from any ink, would take their entries.
+    """
+    large = stats.flats[stats.flat_areas >= tuning.INK_AREA * stats.flat_areas.sum()]
+    points = PERCEPTUAL.to_points(large[: 4 * room], coords.shape[1] == 4)
+    near = squared_distances(points, points) < tuning.INK_GAP**2
+    distinct = ~np.tril(near, -1).any(axis=1)
+    inks, points = as_packed(large[: 4 * room])[distinct], points[distinct]
+    if not room // 2 < len(inks) <= room:
+        return inks[: room * (len(inks) <= room)]
+    step = len(coords) // MOST_OUTLIERS // 8 + 1
+    sample, weights = coords[::step], stats.histogram.weights[::step] * step
+    nearest = points[squared_distances(points, sample).argmin(axis=0)]
+    rest = weights[_error_from_mixes(sample, nearest, points) > tuning.INK_GAP**2].sum()
+    needed = len(inks) + 2 * (rest > tuning.INK_REST * stats.histogram.weights.sum())
+    return inks[: room * (needed <= room)]
 
 
 def _cluster_for_the_eye(
@@ -84,37 +108,62 @@ def _cluster_for_the_eye(
     weights = stats.histogram.weights
     typical = float(np.exp(np.log(weights).mean()))
     weights = typical * (weights / typical) ** tuning.WEIGHT_POWER
+    bins = len(weights)
+    varied = np.where(among(stats.histogram.packed, as_packed(stats.flats)), 1e-9, weights)
     flat_weights = tuning.FLAT_WEIGHT * tuning.SMOOTH_WEIGHT * stats.flat_areas
     flats = PERCEPTUAL.to_points(stats.flats, coords.shape[1] == 4)
     coords, weights = np.concatenate([coords, flats]), np.append(weights, flat_weights)
-    points = Points.of(coords, weights)
+    points, plain = Points.of(coords, weights), weights
     fit = cluster(points, k, options, pinned, progress)
 
-    # Dither hides a small error, but nothing hides a wrong hue. So a large error of hue costs more
-    # than its square, and a small, distinct ink comes before another shade of the background.
-    for _ in range(tuning.HUE_ROUNDS):
-        squares = np.square(coords.T - fit.centers.T.take(fit.labels, axis=1))
-        errors, hue_errors = squares.sum(axis=0)[: -len(flats) or None], squares[1] + squares[2]
-        typical = float(np.average(errors, weights=weights[: len(errors)]))
-        excess = hue_errors / max(tuning.HUE_ERROR**2, tuning.HUE_OUTLIER**2 * typical)
-        if (weights * excess * hue_errors).sum() <= tuning.HUE_GAIN * fit.distortion * points.mass:
+    # No dither hides an error that no mix of entries can pay back. Such an error costs more than its
+    # square, so that a small, distinct ink comes before another shade of the background.
+    for again in range(tuning.OUTLIER_ROUNDS):
+        errors = np.square(coords.T - fit.centers.T.take(fit.labels, axis=1)).sum(axis=0)
+        typical = float(np.average(errors[:bins], weights=varied))
+        visible = max(tuning.OUTLIER_ERROR**2, tuning.OUTLIER_RATIO**2 * typical)
+        far = np.flatnonzero(errors > visible)
+        far = far[np.argsort(-weights[far] * errors[far] ** 2, kind="stable")[:MOST_OUTLIERS]]
+        errors = _error_from_mixes(coords[far], fit.centers[fit.labels[far]], fit.centers)
+        excess = np.minimum(errors / visible, tuning.MOST_OUTLIER_WEIGHT)
+        gain = (weights[far] * errors * excess).sum() / points.mass
+        spare = typical < tuning.AMPLE_DISTORTION and (errors > visible).any()
+        if (
+            not spare
+            and gain <= (tuning.OUTLIER_GAIN + again * tuning.OUTLIER_AGAIN) * fit.distortion
+        ):
             break
-        weights = weights * (1 + excess)
+        weights = weights.copy()
+        weights[far] *= 1 + excess
         points = Points.of(coords, weights)
         fit = cluster(points, k, options, pinned, progress)
 
-    centers, flat_labels = fit.centers.copy(), fit.labels[len(stats.histogram) :]
-    masses = np.bincount(fit.labels, weights, len(centers))
+    centers = fit.centers.copy()
     rounds = round(tuning.EFFORTS[options.effort].expansions * min(tuning.EXPANSION_K / k, 1))
-    dithered = options.dither_mode != "none" and not stats.is_pixel_art(k)
-    if rounds and dithered and fit.distortion > tuning.EXPANSION_ERROR:
+    pixel_art = stats.is_pixel_art(k)
+    dithered = options.dither_mode != "none" and not pixel_art
+    if rounds and dithered and fit.distortion > tuning.AMPLE_DISTORTION:
         centers = _expand_gamut(points, centers, len(pinned), rounds)
-    # A flat colour that dominates its cluster is kept exactly.
-    entries, largest = np.unique(flat_labels, return_index=True)
-    dominant = weights[len(stats.histogram) + largest] >= tuning.FLAT_SHARE * masses[entries]
-    dominant &= entries >= len(pinned)
-    centers[entries[dominant]] = flats[largest[dominant]]
+
+    # One exact colour that dominates its cluster is kept as it is.
+    first = 0 if stats.histogram.exact and not pixel_art else bins
+    shares = plain / np.bincount(fit.labels, plain)[fit.labels]
+    dominant = first + np.flatnonzero(shares[first:] >= tuning.DOMINANT_SHARE)
+    dominant = dominant[fit.labels[dominant] >= len(pinned)]
+    dominant = dominant[np.argsort(-shares[dominant], kind="stable")]
+    entries, largest = np.unique(fit.labels[dominant], return_index=True)
+    centers[entries] = coords[dominant[largest]]
     return replace(fit, centers=centers)
+
+
+def _error_from_mixes(points: Floats, nearest: Floats, centers: Floats) -> Floats:
+    """Each point's squared distance from the best mix of its `nearest` centre with another."""
+    offsets = points - nearest
+    along = spans = np.zeros((len(points), len(centers)))
+    for offset, start, ends in zip(offsets.T, nearest.T, centers.T, strict=True):
+        steps = ends - start[:, None]
+        along, spans = along + offset[:, None] * steps, spans + steps * steps
+    return np.square(offsets).sum(axis=1) - (along.clip(0) ** 2 / (spans + 1e-9)).max(axis=1)
 
 
 def adopt_palette(picture: Picture, colors: Bytes, options: Options) -> Design:
@@ -219,7 +268,8 @@ def in_order(colors: Bytes) -> Bytes:
 def _make_opaque(colors: Bytes, pinned: int, histogram: Histogram, labels: Labels) -> None:
     masses = np.bincount(labels, histogram.weights, len(colors))[pinned:]
     opaque = np.bincount(labels, histogram.weights * histogram.opaque, len(colors))[pinned:]
-    colors[pinned:, 3][opaque > OPAQUE_SHARE * masses] = 255
+    nearly = (colors[pinned:, 3] >= NEARLY_OPAQUE) & (opaque > 0)
+    colors[pinned:, 3][nearly | (opaque > OPAQUE_SHARE * masses)] = 255
     if histogram.opaque.any() and colors[:, 3].max() < 255:
         colors[pinned + opaque.argmax(), 3] = 255
     elif (

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kmquant.arrays import Bytes, Floats, Packed, as_packed, squared_distances
 from kmquant.color.spaces import KERNEL_RANGE
 from kmquant.images.scanlines import bit_depth
-from kmquant.kernels import diffusion, huffman, lanes, nearest, viterbi
+from kmquant.kernels import diffusion, greedy, huffman, lanes, nearest, viterbi
 from kmquant.options import Options, Progress
 from kmquant.quantization import error_model, tuning
 from kmquant.quantization.constraints import kept_colors
@@ -114,7 +114,8 @@ def map_pixels(
     exact = colors if design.fixed else kept_colors(options)
     effort = tuning.EFFORTS[options.effort]
     depth = effort.depth if plan.busy * pixels.size <= tuning.DENSE_PIXELS else effort.dense_depth
-    per_byte = 8 // bit_depth(len(colors)) if style else 1
+    hasty = not effort.rows
+    per_byte = 8 // bit_depth(len(colors)) if style and not hasty else 1
     indices = np.empty(pixels.shape, np.uint8)
     distances = np.empty((height, 1 - -width // per_byte), np.uint16) if style else None
     strips, done = _strips(height, width, plan.busy), count(1)
@@ -133,6 +134,10 @@ def map_pixels(
             strip.dither()
             return out[lead:]
         found = np.zeros((len(out), distances.shape[1]), np.uint16)
+        if hasty:
+            greedy.follow(strip, plan.weights[1], tuning.KEEP_BITS, tuning.START_BITS, lead, found)
+            distances[rows] = found[lead:]
+            return out[lead:]
         viterbi.Search(
             lanes.Lanes(
                 strip, plan.weights, round(style.quartic), per_byte, effort.rows, effort.across
@@ -164,7 +169,7 @@ def map_pixels(
         return counts - expected
 
     counts = np.sum(parallel_map(map_strip, strips, options.jobs), axis=0, dtype=np.int32)
-    return Mapping(indices, distances, counts)
+    return Mapping(indices, distances if per_byte * bit_depth(len(colors)) == 8 else None, counts)
 
 
 def _strips(height: int, width: int, busy: float) -> list[slice]:

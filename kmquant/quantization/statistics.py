@@ -70,9 +70,9 @@ def _bins(options: Options, pixels: int | None) -> int:
         most = min(tuning.CLASSIC_BINS + (pixels or 1 << 30) // 32, 1 << 19)
         return max(min(pixels or most, most), MAX_COLORS)  # still room for every colour
     most = tuning.EFFORTS[options.effort].bins
-    if pixels is None:
-        return most
-    return max(int(most * min(pixels / tuning.ICON_PIXELS, 1) ** 2), most // 4, MAX_COLORS)
+    return max(
+        min((pixels or 1 << 30) // tuning.PIXELS_PER_BIN, most), min(most, tuning.LEAST_BINS)
+    )
 
 
 def is_tuned(options: Options) -> bool:

@@ -23,8 +23,8 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    1: Effort(2048, 0, 1e-1, 0, 1, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
-    2: Effort(4096, 1, 5e-2, 1, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
+    1: Effort(4096, 0, 1e-1, 0, 0, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
+    2: Effort(4096, 1, 5e-2, 0, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
     3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
     5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
@@ -58,18 +58,25 @@ PIXEL_ART_CUT, PIXEL_ART_RUN = 4, 1.7  # Cut by more, it needs such runs, or may
 CLASSIC_BINS = 200_000  # bounds memory; an image with more colours than this is binned finely
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
-FLAT_WEIGHT = 3.0  # a flat colour is not dithered, so its error counts for more
-FLAT_SHARE = 0.35  # with this share of a cluster's weight, it becomes the entry
+FLAT_WEIGHT = 4.0  # a flat colour is not dithered, so its error counts for more
+DOMINANT_SHARE = 0.15  # with this share of a cluster's weight, a colour becomes its entry
+INK_GAP, INK_AREA = 4.0, 2e-4  # a flat colour this far from larger ones, with this share, is an ink
+INK_REST = 0.003  # if more of the image is no blend of inks, they must leave it some entries
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
 # With more colours than this, relocations and expansions cost more and matter less.
 RELOCATION_K, EXPANSION_K = 64, 128
-ICON_PIXELS = 1 << 17  # a smaller image is given fewer bins, for speed
+PIXELS_PER_BIN, LEAST_BINS = 10, 4096  # a small image is given fewer bins, for speed
 
-HUE_ERROR = 3.0  # an error of hue this large counts double, and more as it grows,
-HUE_OUTLIER = 2.0  # as long as it is also this many times the typical error
-HUE_ROUNDS, HUE_GAIN = 2, 0.3  # k-means runs again while that adds this share to the distortion
+AMPLE_DISTORTION = 0.1  # a palette with less has entries to spare, and needs little dither
+OUTLIER_ERROR = (
+    2.0  # an error this large that no mix pays back counts double, and more as it grows,
+)
+OUTLIER_RATIO = 1.5  # as long as it is also this many times the typical error
+MOST_OUTLIER_WEIGHT = 8  # or blends would outrank what they are blends of
+OUTLIER_GAIN = 0.15  # k-means runs again if such errors add this share to its distortion,
+OUTLIER_AGAIN = 0.4  # or, each further time, this much more; or while it has entries to spare
+OUTLIER_ROUNDS = 3
 
-EXPANSION_ERROR = 0.1  # a palette with less distortion needs none
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
 EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
@@ -125,6 +132,7 @@ DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as 
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 
+KEEP_BITS, START_BITS = 3.0, 6.0
 LENGTH_BITS = 5.0  # about what a copy pays for its length
 DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
 KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other

@@ -45,7 +45,8 @@ def test_a_histogram_that_overflows_keeps_its_sums_and_opaque_pixels_apart():
 @pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (40, 33)])
 def test_texture_is_the_calmest_direction_and_a_sample_agrees(shape):
     pixels = noise(*shape, 4) // 3
-    light = np.pad(np.sqrt(pixels[..., :3].astype(int) ** 2 @ [4, 11, 1]).astype(int), 2, "edge")
+    light = np.sqrt(pixels[..., :3].astype(int) ** 2 @ [4, 11, 1]).astype(int)
+    light = np.pad((light - 512) * pixels[..., 3] // 256, 2, "edge")  # over grey
     steps = [
         ndimage.convolve(
             abs(np.roll(light, way, (0, 1)) - np.roll(light, -way, (0, 1))), np.ones((3, 3))

@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 import pytest
-from pictures import WORDS, blurred_error, decoded, icon, page, photo, ramp
-from PIL import Image, ImageDraw
+from pictures import WORDS, blurred_error, decoded, icon, noise, page, photo, ramp
+from PIL import Image, ImageColor, ImageDraw
 
 import kmquant
 
@@ -119,3 +119,113 @@ def test_a_slow_fade_is_not_frozen():
     )
     result = kmquant.quantize(file.getvalue())
     assert result.palette[result.indices[-1]].mean() == pytest.approx(np.mean(frames[-1]), abs=2.5)
+
+
+def drawn(size, draw, background="white"):
+    """Antialiased, by drawing at four times the size."""
+    image = Image.new("RGB", (4 * size[0], 4 * size[1]), background)
+    draw(ImageDraw.Draw(image))
+    return np.asarray(image.reduce(4))
+
+
+def test_a_flag_at_as_many_colours_as_inks_gets_just_those():
+    inks = [
+        (255, 255, 255),
+        (200, 30, 30),
+        (20, 30, 60),
+        (20, 20, 20),
+        (250, 210, 20),
+        (10, 140, 70),
+    ]
+
+    def flag(draw):
+        draw.polygon([(0, 0), (700, 0), (0, 640)], inks[1])
+        draw.polygon([(1200, 720), (400, 720), (1200, 100)], inks[2])
+        draw.regular_polygon((600, 360, 130), 8, 10, inks[3])
+        for center in (100, 90), (300, 400), (900, 200), (1000, 560):
+            draw.regular_polygon((*center, 60), 3, 20, inks[4])
+        draw.line((0, 700, 1200, 30), inks[5], 13)
+
+    palette = kmquant.quantize(drawn((300, 180), flag), 6).palette
+    assert sorted(map(tuple, np.asarray(palette).tolist())) == sorted(inks)
+
+
+def test_a_faded_red_pen_outranks_another_shade_of_paper():
+    rng = np.random.default_rng(0)
+
+    def writing(draw):
+        for line, left in np.ndindex(9, 6):
+            points = [
+                (60 + 130 * left + 7 * i, 40 + 66 * line + rng.integers(36)) for i in range(14)
+            ]
+            if line < 8 or left < 2:
+                draw.line(points, (165, 90, 90) if line == 8 else (35, 35, 48), 5)
+
+    ink = drawn((210, 166), writing)
+    light = np.linspace(0.8, 0.93, 210)[:, None] + rng.normal(0, 0.008, (166, 210, 1))
+    pixels = (ink * light * (1, 1, 0.95)).astype(np.uint8)
+    red = pixels[..., 0] > pixels[..., 1] + 45.0
+    written = decoded(kmquant.quantize(pixels, 8))[red].mean(axis=0)
+    assert written[0] > written[1] + 40
+
+
+def test_spare_entries_go_to_specks_of_other_colours():
+    y, x = np.mgrid[0:1:230j, 0:1:310j]
+    wave = np.sin(5 * x) * np.cos(3 * y)
+    pixels = np.dstack([150 + 30 * wave, 120 + 25 * wave + 9 * y, 190 + 35 * wave]).astype(np.uint8)
+    spots = [np.s_[9 + 18 * i : 11 + 18 * i, 20 + 23 * i : 22 + 23 * i] for i in range(12)]
+    for i, spot in enumerate(spots):
+        pixels[spot] = ImageColor.getrgb(f"hsv({30 * i}, 85%, 90%)")
+    written = decoded(kmquant.quantize(pixels))[..., :3].astype(int)
+    assert max(abs(written[spot] - pixels[spot]).max() for spot in spots) < 16
+
+
+@pytest.mark.parametrize("k", [8, 32, 256])
+@pytest.mark.parametrize("spread", [40, 256], ids=["heatmap", "bars"])
+def test_each_flat_block_is_one_entry_at_any_k(k, spread):
+    colors = np.random.default_rng(0).integers(0, spread, (15, 30, 3))
+
+    def blocks(draw):
+        for row, column in np.ndindex(15, 30):
+            box = (50 * column + 3, 48 * row + 2, 50 * column + 48, 48 * row + 44)
+            draw.rectangle(box, tuple(colors[row, column]))
+
+    indices = kmquant.quantize(drawn((376, 181), blocks), k).indices
+    for row, column in np.ndindex(15, 30):
+        top, left = 12 * row + 2, 25 * column // 2 + 2
+        assert np.ptp(indices[top : top + 8, left : left + 9]) == 0
+
+
+@pytest.mark.parametrize(("colors", "zoom"), [(257, 1), (400, 1), (400, 2), (1500, 3)])
+def test_pixel_art_gets_one_entry_a_colour_and_a_full_palette(colors, zoom):
+    rng = np.random.default_rng(0)
+    choices = rng.integers(colors, size=(100, 130)).repeat(zoom, 0).repeat(zoom, 1)
+    result = kmquant.quantize(rng.integers(0, 256, (colors, 3), np.uint8)[choices])
+    assert len(np.unique(256 * choices + result.indices)) == len(np.unique(choices))
+    assert len(result.palette) == 256
+
+
+def test_entries_that_cost_more_than_they_show_are_merged():
+    def chart(draw):
+        for color, top in ("#1f77b4", 100), ("#ff7f0e", 300), ("#2ca02c", 500):
+            draw.line([(x, top + 90 * np.sin(x / top)) for x in range(0, 1600, 20)], color, 7)
+
+    image = Image.fromarray(drawn((400, 200), chart)).resize((333, 177), Image.Resampling.BOX)
+    default, full = kmquant.quantize(image), kmquant.quantize(image, dither="none")
+    assert len(default.palette) < 0.7 * len(full.palette)
+    assert len(default.to_bytes()) < 0.85 * len(full.to_bytes())
+    assert default.report.quality > 90
+
+
+def test_opaque_pixels_among_all_but_opaque_ones_leave_no_specks():
+    grey = np.tile(ramp(1, 120), (90, 1)) - np.arange(90)[:, None] * np.linspace(0, 1, 120)
+    pixels = np.dstack([grey, grey, grey, 254 + (noise(90, 120, 1) > 215)]).astype(np.uint8)
+    assert abs(decoded(kmquant.quantize(pixels)).astype(int) - pixels).max() < 12
+
+
+@pytest.mark.parametrize("effort", [1, 2])
+def test_low_efforts_do_not_band_a_gradient(effort):
+    y, x = np.mgrid[0:1:300j, 0:1:600j]
+    pixels = (255 * np.dstack([x, y, 1 - x])).astype(np.uint8)
+    auto, plain = (kmquant.quantize(pixels, effort=effort, dither=d) for d in ("auto", "none"))
+    assert blurred_error(pixels, auto).mean() < 0.6 * blurred_error(pixels, plain).mean()

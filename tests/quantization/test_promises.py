@@ -180,9 +180,7 @@ def test_impossible_options_are_refused(options):
         kmquant.quantize(photo(), **options)
 
 
-@pytest.mark.parametrize(
-    "space", ["perceptual", "srgb", "mahalanobis"]
-)
+@pytest.mark.parametrize("space", ["perceptual", "srgb", "mahalanobis"])
 @pytest.mark.parametrize("k", [16, 256])
 def test_opaque_pixels_stay_opaque_beside_nearly_opaque_ones(space, k):
     greys = photo()[..., 1:2] // 2 + noise(200, 300) // 86  # thin, so whitening shrinks alpha

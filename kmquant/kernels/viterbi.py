@@ -45,7 +45,8 @@ class Search:
     """Fills in a strip whose rows are padded to whole bytes. Not to be shared between threads.
 
     counts: of each of SYMBOLS, as expected; those that the search uses are added.
-    symbols: deflate's symbol for each distance. length_bits: charged for a copy's length.
+    symbols: deflate's symbol for each distance. length_bits: charged for a copy's length,
+    and run_bits: on top of that for a run.
     key_mask: the bits of a pixel that are hashed. depth: how many proposals to try, where the best
     path costs over `search_bits` a byte. most: copies to follow at once, up to 32.
     doubt_bits: a proposal is dropped if its first three bytes err by more.
@@ -63,6 +64,7 @@ class Search:
     counts: cython.int[::1]
     symbols: cython.const[cython.uchar][::1]
     length_price: cython.int
+    run_price: cython.int
     literal_prices: cython.int[256]
     least_literal_price: cython.int
     copy_prices: cython.int[30]
@@ -94,6 +96,7 @@ class Search:
         counts: cython.int[::1],
         symbols: cython.const[cython.uchar][::1],
         length_bits: cython.float,
+        run_bits: cython.float,
         key_mask: cython.uint,
         depth: cython.int,
         search_bits: cython.float,
@@ -102,6 +105,7 @@ class Search:
     ) -> None:
         self.lanes, self.strip, self.per_byte = lanes, lanes.strip, lanes.per_byte
         self.counts, self.symbols, self.length_price = counts, symbols, round(BIT * length_bits)
+        self.run_price = round(BIT * run_bits)
         self.key_mask, self.depth, self.most = key_mask, depth, most
         self.search_cost, self.doubt_cost = round(BIT * search_bits), round(BIT * doubt_bits)
         self.unpriced, self.stride = REPRICE, 1 + self.strip.out.shape[1] // self.per_byte
@@ -220,6 +224,7 @@ class Search:
         for i in range(30):
             price = BIT * (total - log2(3 * self.counts[256 + i] + 1)) // 1024
             self.copy_prices[i] = price + BIT * max(i // 2 - 1, 0) + self.length_price
+        self.copy_prices[0] += self.run_price
 
     @cython.cfunc
     @cython.nogil

@@ -145,6 +145,7 @@ def map_pixels(
             counts,
             huffman.DISTANCE_SYMBOLS,
             tuning.LENGTH_BITS,
+            style.run_bits,
             tuning.KEY_MASK,
             depth,
             effort.search_bits,

@@ -80,7 +80,7 @@ OUTLIER_ROUNDS = 3
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
 EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their mean error
-EXPANSION_STEP = 1.7  # past the mean error, since a centre is only part of each mix
+EXPANSION_STEP = 1.4  # past the mean error, since a centre is only part of each mix
 
 UNPRUNED_K = 64  # whoever asks for so few colours wants them all
 ENTRY_BITS = 30.0  # three or four bytes of table, and a code in the Huffman header
@@ -109,17 +109,18 @@ class Style(NamedTuple):
     quartic: float  # how much more than its square a large error costs: specks, ragged edges
     edge_masking: float  # as EDGE_MASKING; below 0, edges are spared the more, lest they fray
     prune_weight: float  # of the error from merging entries, which has one sign over whole areas
+    run_bits: float  # above a run's true price, since runs are what streaks are made of
 
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6),
-    0.1: Style(0.15, 0.4, 0.23, 0.1, 0.18, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3),
-    # Photos at 256 colours.
-    0.5: Style(0.88, 0.5, 0.28, 0.14, 0.24, 0.06, 4.0, 0.4, 0.1, 8, -0.04, 3.0),
+    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
+    0.1: Style(0.15, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2),
+    # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
+    0.5: Style(1.08, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
-    4.0: Style(1.8, 1.6, 0.36, 0.08, 0.25, 0.03, 1.0, 0.6, 0.1, 4, -0.04, 3.0),
+    4.0: Style(2.2, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
 }
 BUSY_POWER = 0.48  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.15  # and as fewer of those have detail that copying would wear away

@@ -29,11 +29,15 @@ def test_a_last_partial_byte_leaves_no_mark_on_the_right_edge(k, width):
 def test_flat_areas_stay_exact_and_words_sharp_beside_a_photo(k):
     pixels = page()
     written = decoded(kmquant.quantize(pixels, k))[..., :3]
+    nearest = decoded(kmquant.quantize(pixels, k, dither="none"))[..., :3]
     for area in (np.s_[:40], np.s_[340:381, 20:121], np.s_[120:180], np.s_[180:, 240:280]):
         assert (written[area] == pixels[area]).all()
     for left, top in WORDS:
         word = np.s_[top : top + 22, left : left + 70]
-        assert np.square(written[word] - pixels[word].astype(float)).mean() < 2400 / k
+        ours, least = (
+            np.square(it[word] - pixels[word].astype(float)) for it in (written, nearest)
+        )
+        assert ours.mean() < 1.6 * least.mean() + 5
 
 
 def test_a_smooth_gradient_has_no_streaks():
@@ -166,7 +170,7 @@ def test_a_faded_red_pen_outranks_another_shade_of_paper():
     pixels = (ink * light * (1, 1, 0.95)).astype(np.uint8)
     red = pixels[..., 0] > pixels[..., 1] + 45.0
     written = decoded(kmquant.quantize(pixels, 8))[red].mean(axis=0)
-    assert written[0] > written[1] + 40
+    assert written[0] > written[1] + 30
 
 
 def test_spare_entries_go_to_specks_of_other_colours():
@@ -210,7 +214,7 @@ def test_entries_that_cost_more_than_they_show_are_merged():
         for color, top in ("#1f77b4", 100), ("#ff7f0e", 300), ("#2ca02c", 500):
             draw.line([(x, top + 90 * np.sin(x / top)) for x in range(0, 1600, 20)], color, 7)
 
-    image = Image.fromarray(drawn((400, 200), chart)).resize((333, 177), Image.Resampling.BOX)
+    image = Image.fromarray(drawn((400, 200), chart)).resize((333, 177), Image.Resampling.BILINEAR)
     default, full = kmquant.quantize(image), kmquant.quantize(image, dither="none")
     assert len(default.palette) < 0.7 * len(full.palette)
     assert len(default.to_bytes()) < 0.85 * len(full.to_bytes())

@@ -115,16 +115,16 @@ class Style(NamedTuple):
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
     0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
-    0.1: Style(0.15, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2),
+    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
-    0.5: Style(1.08, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
+    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
-    4.0: Style(2.2, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
+    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
 }
-BUSY_POWER = 0.48  # λ rises as fewer of the pixels are other than flat,
-SMOOTH_POWER = 0.15  # and as fewer of those have detail that copying would wear away
-ALPHA_LAMBDA = 0.8  # icons and sprites are looked at closely, on any background
+BUSY_POWER = 0.42  # λ rises as fewer of the pixels are other than flat,
+SMOOTH_POWER = 0.2  # and as fewer of those have detail that copying would wear away
+ALPHA_LAMBDA = 0.82  # icons and sprites are looked at closely, on any background
 SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
 SMALL_HUE, SMALL_DITHER, SMALL_LAMBDA = 3.0, 0.4, 1.4  # factors on its style
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut

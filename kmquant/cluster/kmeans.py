@@ -39,8 +39,6 @@ class Search(NamedTuple):
     relocations: int
     tol: float
     bins_per_center: int
-    min_centers: int = 1  # with this many centres,
-    target_distortion: float = 0.0  # a J this low is good enough to stop adding more
 
     @classmethod
     def thorough(cls, k: int, effort: int) -> "Search":
@@ -131,7 +129,6 @@ def find_clusters(
     settings = _settings(options, search, len(given))
     rng = Random(options.seed)
     restarts = options.restarts or search.restarts
-    target = search.target_distortion
     staged = options.max_iter >= FEW_PASSES
     # Two thirds of a run's passes at most go to the first stage, so that the later ones get some.
     passes = options.max_iter * 2 // 3 if staged else options.max_iter
@@ -139,13 +136,7 @@ def find_clusters(
     def start(stage: Points, number: int) -> Run:
         # Splits are the better start and far quicker at large k; k-means++ varies more.
         auto = kmeans_plus_plus if number % 2 and k <= 32 else principal_splits
-        seeding = SEEDINGS.get(options.init, auto)
-        if number:  # as many as the first run found to be enough
-            centers = seeding(stage, given, len(first.trail[0]) if target else k, rng)
-        elif seeding is principal_splits:
-            centers = principal_splits(stage, given, k, rng, search.min_centers, target)
-        else:
-            centers = seeding(stage, given, k, rng)
+        centers = SEEDINGS.get(options.init, auto)(stage, given, k, rng)
         return lloyd(stage, Run(stage.assign(centers)), passes, settings)
 
     binned = staged and len(points.coords) <= CURVE_DIMS
@@ -153,11 +144,11 @@ def find_clusters(
     while True:
         middle = points.coarsen(MIDDLE_BINS * bins)
         coarse = middle.coarsen(bins)
-        best = first = start(coarse, 0)
-        if coarse is points or coarse.scatter < MAX_SCATTER * first.history[-1]:
+        best = start(coarse, 0)
+        if coarse is points or coarse.scatter < MAX_SCATTER * best.history[-1]:
             break
         bins *= 4
-    histories, winner = [first.history], 0
+    histories, winner = [best.history], 0
     for number in range(1, restarts):
         if progress:
             progress("restarts", number, restarts)
@@ -204,12 +195,10 @@ def kmeans_plus_plus(points: Points, given: Floats, k: int, rng: Random) -> Floa
     return _sample(points, given, k, rng, np.positive, trials=2 + int(math.log(k)))
 
 
-def principal_splits(
-    points: Points, given: Floats, k: int, rng: Random, min_centers: int = 1, target: float = 0.0
-) -> Floats:
-    """Keep splitting the worst cluster, until there are k, or `min_centers` with J at `target`."""
+def principal_splits(points: Points, given: Floats, k: int, rng: Random) -> Floats:
+    """Keep splitting the worst cluster."""
     start = points.assign(given if len(given) else points.coords[:, :1].T)
-    return split_worst(points, start, k, len(given), rng, min_centers, target)
+    return split_worst(points, start, k, len(given), rng)
 
 
 SEEDINGS: dict[str, Seeding] = {
@@ -219,15 +208,7 @@ SEEDINGS: dict[str, Seeding] = {
 }
 
 
-def split_worst(
-    points: Points,
-    assignment: Assignment,
-    k: int,
-    pinned: int,
-    rng: Random,
-    min_centers: int = 1,
-    target: float = 0.0,
-) -> Floats:
+def split_worst(points: Points, assignment: Assignment, k: int, pinned: int, rng: Random) -> Floats:
     """Up to k means, from cutting the clusters with the most error across their principal axes."""
     count, dims = assignment.centers.shape
     rows = np.empty((len(points), 1 + dims))
@@ -241,8 +222,7 @@ def split_worst(
         bounds[1:count, 0] = bounds[: count - 1, 1]
     centers = np.frombuffer(rng.randbytes(2 * k * dims), "<i2").reshape(k, dims) + 0.5
     centers[:count] = assignment.centers
-    error = (target - points.scatter) * points.mass
-    count = kernel.split(rows, bounds, centers, count, pinned, min_centers, error, POWER_STEPS)
+    count = kernel.split(rows, bounds, centers, count, pinned, 1, 0, POWER_STEPS)
     return centers[:count]
 
 

@@ -107,12 +107,10 @@ def test_relocation_escapes_a_minimum_that_lloyd_stays_in():
     assert kmquant.kmeans(points.coords.T, 25, init="random", restarts=1).distortion < 0.01
 
 
-def test_pinned_centres_stay_and_a_target_stops_the_splitting():
+def test_pinned_centres_stay():
     points, pinned = Points.of(blobs(9000)), np.array([[1.0, 2, 3], [90, 90, 90]])
     fit = find_clusters(points, 9, Options(), Search(2, 4, 1e-3, 64), pinned)
     assert len(fit.centers) == 9 and (fit.centers[:2] == pinned).all()
-    fit = find_clusters(points, 200, Options(), Search(2, 0, 1e-3, 64, 1, 2.0))
-    assert 7 < len(fit.centers) < 40 and fit.distortion <= 2
 
 
 @pytest.mark.parametrize("init", ["kmeans++", "split"])

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias, Unpack
+from typing import TYPE_CHECKING, TypeAlias, Unpack, cast
 
 from kmquant import standin
 from kmquant.arrays import as_packed
@@ -15,6 +15,7 @@ from kmquant.errors import InputError, OutputError, TargetError
 from kmquant.images import Picture, Source
 from kmquant.options import MAX_COLORS, Color, Count, ImageOptions, Options, Progress
 from kmquant.palettes import Palette
+from kmquant.quantization.design import Design
 from kmquant.quantization.pipeline import (
     apply_palette,
     choose_k,
@@ -84,7 +85,7 @@ def animate(
     timing, chosen = Timing(fps, start, duration, plays), Options.of(k=k, **options)
     colors = None if palette is None else load_palette(palette, k, **options)
     with blamed_on(source):
-        animation = Animation(source, timing, chosen, colors, progress)
+        animation = Animation(source, timing, _suited_to(colors, chosen), colors, progress)
     animation.input, animation.input_bytes = _origin(source)
     return animation
 
@@ -105,19 +106,20 @@ def load_palette(
             return given
         if given.table is not None:
             return Palette(given.table)
-        return design_for([prepare(given, chosen)], chosen)
+        design = _design([prepare(given, chosen)], chosen)
+        return Palette(design.colors, clustered=design.fit is not None)  # a strip of inks is not
 
 
 def shared_palette(
-    sources: Iterable[Source], k: Count = MAX_COLORS, **options: Unpack[ImageOptions]
+    sources: Source | Iterable[Source], k: Count = MAX_COLORS, **options: Unpack[ImageOptions]
 ) -> Palette:
     """One palette to `remap` all these images with. They are read one at a time."""
     chosen = Options.of(k=k, **options)
 
     def pictures() -> Iterator[Picture]:
-        for source in sources:
+        for source in each_source(sources):
             with blamed_on(source):
-                yield prepare(standin.load(source, chosen)[0], chosen)
+                yield load_picture(source, chosen)[0]
 
     return design_for(pictures(), chosen)
 
@@ -147,7 +149,7 @@ def render(
 ) -> Result:
     """Quantize what `standin.load` gave: to `palette`, or else to one designed for it."""
     flattened = options.background is not None and not is_opaque(picture.pixels)
-    picture = prepare(picture, options)
+    picture, options = prepare(picture, options), _suited_to(palette, options)
     if options.lossless:
         _check_few_colors(picture)
         options = replace(options, quality=None)
@@ -184,8 +186,27 @@ def _check_few_colors(picture: Picture) -> None:
 
 def design_for(pictures: Iterable[Picture], options: Options) -> Palette:
     """One palette for prepared pictures."""
+    return Palette(_design(pictures, options).colors, clustered=True)
+
+
+def _design(pictures: Iterable[Picture], options: Options) -> Design:
     counted = count_colors(pictures, options)
-    return Palette(design_colors(counted, choose_k(counted, options)[0], options).colors)
+    return design_colors(counted, choose_k(counted, options)[0], options)
+
+
+def each_source(sources: Source | Iterable[Source]) -> Iterable[Source]:
+    """Several sources, or one, though text, bytes, arrays and open files can be iterated too."""
+    whole = isinstance(sources, str | bytes | bytearray | memoryview) or hasattr(sources, "read")
+    if whole or not isinstance(sources, Iterable) or 1 < getattr(sources, "ndim", 0) < 4:
+        return [cast(Source, sources)]
+    return cast(Iterable[Source], sources)
+
+
+def _suited_to(palette: Palette | None, options: Options) -> Options:
+    """Naming the space keeps a small clustered palette from being taken for a device's inks."""
+    if palette is not None and palette.clustered:
+        return replace(options, space=options.space_name)
+    return options
 
 
 def _origin(source: object) -> tuple[str | None, int | None]:

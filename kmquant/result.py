@@ -40,8 +40,9 @@ class Result:
 
     @cached
     def palette(self) -> Palette:
-        counts = self.quantized.counts
-        return Palette(self.quantized.indexed.palette, shares=counts / counts.sum())
+        colors, counts = self.quantized.indexed.palette, self.quantized.counts
+        clustered = self.quantized.design.fit is not None
+        return Palette(colors, shares=counts / counts.sum(), clustered=clustered)
 
     @property
     def indices(self) -> Bytes:

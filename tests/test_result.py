@@ -23,3 +23,10 @@ def test_a_flattened_image_is_not_called_lossless():
     clear = np.zeros((4, 4, 4), np.uint8)
     assert kmquant.quantize(clear).report.lossless
     assert not kmquant.quantize(clear, background="red").report.lossless
+
+
+def test_shared_palette_takes_a_lone_image_too(tmp_path):
+    pixels, path = photo(32, 32), tmp_path / "a.png"
+    kmquant.quantize(pixels).save(path)
+    for source in pixels, str(path), path, path.read_bytes():
+        assert kmquant.shared_palette(source, 4) == kmquant.shared_palette([source], 4)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 import numpy as np
 
-from kmquant.api import blamed_on
+from kmquant.api import blamed_on, each_source
 from kmquant.arrays import as_packed
 from kmquant.color.blending import flatten
 from kmquant.color.names import make_unique
@@ -25,8 +25,8 @@ from kmquant.files import read_file, read_stream
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, ClusterOptions, Count, Options
 from kmquant.palettes import Palette
-from kmquant.palettes.palette import MAX_NAME
 from kmquant.palettes.source import read_image_or_palette
+from kmquant.palettes.swatches import MAX_NAME
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.pipeline import prepare
 from kmquant.threads import parallel_map, usable_cores
@@ -51,11 +51,8 @@ def extract_palette(
     keeps its order unless `sort` is given. `options` are the command line's, such as `keep`.
     """
     extractor = Extractor(Options.of(k=k, **options), sort, ignore_background)
-    whole = isinstance(source, str | bytes | bytearray | memoryview | np.ndarray)
-    if whole or hasattr(source, "read") or not isinstance(source, Iterable):
-        return extractor.extract(cast(Source, source))
     pool, workers = Pool(), extractor.options.jobs or usable_cores()
-    sources = iter(cast("Iterable[Source]", source))
+    sources = iter(each_source(source))
     while few := list(islice(sources, 3 * workers)):  # so that memory stays bounded
         for each, contents in zip(few, parallel_map(extractor.examine, few, workers), strict=True):
             pool.add(each, contents)

@@ -16,8 +16,6 @@ from kmquant.palettes.formats import decode, encode, palette_format
 from kmquant.palettes.swatches import MAX_BYTES, MAX_NAME, Swatch, Swatches
 from kmquant.threads import cached
 
-__all__ = ["MAX_NAME", "Palette", "from_swatches", "read_palette"]
-
 DEFAULT_TITLE = "Palette"
 
 
@@ -28,7 +26,8 @@ class Palette:
     A name that is None or empty is generated when first asked for. `shares` holds the fraction of
     the pixels in each colour.
     On a device such as an e-ink panel, `colors` are what it shows, and `written` what its driver
-    expects in a file. Palettes are equal when their colours are, in order.
+    expects in a file. A `clustered` palette was fitted to images, so it is never mixed as a
+    device's inks are. Palettes are equal when their colours are, in order.
     """
 
     def __init__(
@@ -38,7 +37,9 @@ class Palette:
         shares: ArrayLike | None = None,
         title: str | None = None,
         written: ArrayLike | None = None,
+        clustered: bool = False,
     ) -> None:
+        self._clustered = clustered
         self._rgba = _checked_colors(colors)
         self._names = [""] * len(self) if names is None else [_one_line(name) for name in names]
         if len(self._names) != len(self):
@@ -59,8 +60,8 @@ class Palette:
         return self._written
 
     @property
-    def for_device(self) -> bool:
-        return not np.array_equal(self._rgba, self._written)
+    def clustered(self) -> bool:
+        return self._clustered
 
     @property
     def opaque(self) -> bool:
@@ -96,7 +97,9 @@ class Palette:
         order = np.argsort(self._sort_key(by), kind="stable")
         shares = None if self._shares is None else self._shares[order]
         names = [self._all_names[index] for index in order]
-        return Palette(self._rgba[order], names, shares, self._title, self._written[order])
+        return Palette(
+            self._rgba[order], names, shares, self._title, self._written[order], self._clustered
+        )
 
     def to_bytes(self, format: str) -> bytes:
         """The palette as a file in one of `PALETTE_FORMATS`."""
@@ -129,7 +132,8 @@ class Palette:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, or a copy's arrays would be writable.
-        return Palette, (self._rgba, self._names, self._shares, self._title, self._written)
+        labels = self._names, self._shares, self._title
+        return Palette, (self._rgba, *labels, self._written, self._clustered)
 
     def __repr__(self) -> str:
         shown = " ".join(self.entries[:8]) + " ..." * (len(self) > 8)

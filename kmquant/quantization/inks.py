@@ -6,9 +6,9 @@ dither, a vivid green would come out as whichever ink is as light, which is yell
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from kmquant.arrays import Bytes, Floats, as_packed, as_rgba, squared_distances
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba, squared_distances
 from kmquant.color.blending import is_soft
 from kmquant.color.spaces import PERCEPTUAL, SRGB, Space, from_linear, to_linear, transform
 from kmquant.kernels import gamut
@@ -31,7 +31,8 @@ FEW_SHADES = 4  # of one hue, which are inks however close they lie
 MID_GREY = float(to_linear(128))
 EASE = 0.55  # what a loss of chroma counts for, beside a change of hue
 PULL = 0.9  # how far a vivid colour's lightness gives way to that of the ink of its hue
-CHUNK = 1 << 18
+PAPER = 248  # and lighter is white, or the noise of a JPEG would leave specks around text
+CHUNK, SAMPLE = 1 << 18, 1 << 16
 
 
 def is_coarse(palette: Bytes, written: Bytes) -> bool:
@@ -49,7 +50,7 @@ def is_coarse(palette: Bytes, written: Bytes) -> bool:
 def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -> Bytes:
     """… × RGBA pixels, changed to colours that mixes of the opaque `shown` colours can reach.
 
-    Black and white become the darkest and lightest inks, and an ink's own colours become the ink.
+    Black and white become the darkest and lightest inks, and areas of an ink's colour that ink.
     """
     shown, written = shown[shown[:, 3] == 255], written[shown[:, 3] == 255]
     own, inks = as_packed(shown), _points(shown[:, :3])
@@ -61,10 +62,15 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
         needed[red : red + 32, green : green + 32, blue : blue + 32] |= cells
     corners = needed.nonzero()
 
-    points = _points(8 * np.stack(corners, axis=1))
+    levels = 8 * np.stack(corners, axis=1)
+    levels[levels.min(axis=1) >= PAPER] = 256
+    points = _points(levels)
     dark, light = inks[ends]
     if (shown != written).any() or _is_ramp(inks, dark, light):
         points = _between(points, dark, light)
+        flat = _stands_out(own, words)  # or a gradient has a stripe where it crosses an ink
+    else:
+        flat = np.ones(len(own), bool)
     if options.dither_mode in SHARES:
         dropped = 1 - sum(SHARES[options.dither_mode])
         points[:, 0] += dropped * _threshold_over_grey(inks[:, 0])
@@ -73,7 +79,13 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
     lattice[corners] = from_linear(transform(TO_LIGHT, points))
 
     black_and_white = np.array([0xFF000000, 0xFFFFFFFF], np.uint32)
-    exceptions = np.block([[own, black_and_white, as_packed(written)], [own, own[ends], own]])
+    driven = (shown != written).any(axis=1)
+    exceptions = np.block(
+        [
+            [own[flat], black_and_white, as_packed(written[driven])],
+            [own[flat], own[ends], own[driven]],
+        ]
+    )
     fitted = np.empty_like(words)
 
     def fit(start: int) -> None:
@@ -82,6 +94,15 @@ def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -
 
     parallel_map(fit, range(0, len(words), CHUNK), options.jobs)
     return as_rgba(fitted).reshape(pixels.shape)
+
+
+def _stands_out(colors: Packed, pixels: Packed) -> NDArray[np.bool_]:
+    """Whether each colour is far more common than the shades just lighter and darker than it."""
+    sample = np.sort(pixels[:: len(pixels) // SAMPLE | 1])
+    shades = as_rgba(colors) + np.outer([-2, -1, 0, 1, 2], [1, 1, 1, 0])[:, None]
+    words = as_packed(shades.clip(0, 255).astype(np.uint8))
+    counts = sample.searchsorted(words, "right") - sample.searchsorted(words)
+    return np.asarray(counts[2] >= (counts * (words != colors)).sum(axis=0))
 
 
 def _squared_gaps(points: Floats) -> Floats:

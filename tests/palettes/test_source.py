@@ -48,7 +48,7 @@ def test_computed_palettes_have_the_known_colours_in_order():
 )
 def test_a_panel_is_written_as_its_driver_expects(name, order):
     palette = load_palette(name)
-    assert palette.for_device and Palette(palette.written) == load_palette(order)
+    assert palette != Palette(palette.written) == load_palette(order)
 
 
 def test_a_file_wins_over_a_name_but_a_folder_does_not(tmp_path, monkeypatch):

@@ -1,5 +1,7 @@
 """Coarse palettes, the classic dithers and colour grids, as a device would show them."""
 
+import pickle
+
 import numpy as np
 import pytest
 from pictures import decoded, icon, noise, page, photo, ramp
@@ -175,3 +177,35 @@ def test_a_screens_colours_are_inks_and_a_photos_own_are_not(name):
     screen, own = kmquant.load_palette(name), kmquant.quantize(photo(), 16).palette
     assert is_coarse(screen.rgba, screen.written)
     assert not is_coarse(own.rgba, own.written)
+
+
+@pytest.mark.parametrize("dither", ["auto", "ordered"])
+def test_a_gradient_has_no_stripe_where_it_crosses_an_ink(dither):
+    pixels = np.arange(220, 240, dtype=np.uint8).repeat(16)[None].repeat(64, axis=0)
+    indices = kmquant.remap(pixels, PANEL, dither=dither).indices
+    assert 0.65 < (indices[pixels == 0xE8] == WHITE).mean() < 0.9
+
+
+def test_a_flat_area_of_an_ink_stays_that_ink_beside_a_photo():
+    pixels = photo().copy()
+    pixels[:20, :20] = 0xE8
+    assert (kmquant.remap(pixels, PANEL).indices[:20, :20] == WHITE).all()
+
+
+@pytest.mark.parametrize("dither", MIXING)
+@pytest.mark.parametrize("palette", ["#000,#fff", PANEL, INKS])
+def test_paper_with_a_little_noise_has_no_specks(palette, dither):
+    paper = np.random.default_rng(0).integers(248, 256, (64, 64, 3), np.uint8)
+    assert (kmquant.remap(paper, palette, dither=dither).indices == WHITE).all()
+
+
+def test_a_palette_that_was_clustered_is_never_taken_for_inks():
+    pixels = photo()
+    shared, own = kmquant.shared_palette([pixels], 4), kmquant.quantize(pixels, 4).palette
+    assert is_coarse(shared.rgba, shared.rgba)
+    for palette in shared, own, pickle.loads(pickle.dumps(shared.sorted("hue"))), pixels:
+        direct = kmquant.remap(pixels, palette, 4, space="perceptual")
+        assert kmquant.remap(pixels, palette, 4).to_bytes() == direct.to_bytes()
+    frames = [pixels, pixels[::-1]]
+    direct = kmquant.animate(frames, palette=shared, space="perceptual")
+    assert kmquant.animate(frames, palette=shared).to_bytes() == direct.to_bytes()

@@ -35,10 +35,10 @@ WEIGHT_STEPS = 16  # of a unit of weight, in a histogram
 class Canvas:
     """What one frame shows, which is finished from the top down."""
 
-    def __init__(self, shape: tuple[int, ...], rows: int = 0) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         self.pixels: Packed = np.zeros(shape, np.uint32)
         self.erased: Box | None = None
-        self._rows, self._progress = rows, Condition()
+        self._rows, self._progress = 0, Condition()
 
     def finish(self, rows: int) -> None:
         with self._progress:
@@ -63,9 +63,11 @@ class Drawn(NamedTuple):
 class Painter:
     """With a `design`, all frames use it. Otherwise the first frame's is the one they share."""
 
-    def __init__(self, design: Design | None, options: Options, rate_weight: float) -> None:
+    def __init__(
+        self, design: Design | None, side: int, options: Options, rate_weight: float
+    ) -> None:
         self.design, self._own_tables = design, design is None
-        self._options, self._rate_weight = options, rate_weight
+        self._side, self._options, self._rate_weight = side, options, rate_weight
 
     @property
     def table(self) -> Packed:
@@ -107,13 +109,7 @@ class Painter:
         classes = np.minimum(area.textures, phrases.STEADY - 1)
         classes += np.uint8(phrases.STEADY) * (area.changes <= tuning.STEADY_CHANGE)
         classes |= np.uint8(phrases.UNCHANGED) * (area.changes == 0)
-        arrays = (
-            area.targets,
-            classes,
-            area.scales,
-            canvas.pixels[area.box],
-            min(canvas.pixels.shape),
-        )
+        arrays = area.targets, classes, area.scales, canvas.pixels[area.box], self._side
         search, indices = phrases.start_search(*arrays, holed, self._options, self._rate_weight)
         top, bottom = area.box[0].start, area.box[0].stop
         step, ready = -(-BAND_PIXELS // indices.shape[1]), 0
@@ -205,7 +201,7 @@ class Painter:
 
     def _cost(self, stats: ColorStats, design: Design) -> float:
         """The bytes that a palette's error on these colours is worth."""
-        histogram, space = stats.histogram, phrases.SPACE
+        histogram, space = stats.histogram, phrases.style_for(self._side)[0]
         colors = design.colors[design.colors[:, 3] > 0]
         if not len(colors):
             return np.inf

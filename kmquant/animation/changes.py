@@ -19,11 +19,12 @@ from kmquant.animation.streams import ahead, windows
 from kmquant.arrays import Bytes, Packed
 from kmquant.images.frames import Box, Frame, bounds
 from kmquant.kernels import motion
-from kmquant.quantization.error_model import texture
+from kmquant.quantization.error_model import classify, texture
 from kmquant.quantization.phrases import VISIBILITY
 
 Least = tuple[float, float]  # as a rule, and where there is no texture
 
+NO_FLATS = np.empty(0, np.uint32)
 ANY_CHANGE = 1e-4, 1e-4
 OPAQUE = 255 << 24
 CHANGE_UNIT, NEIGHBORS = 10, 5  # the kernels' changes are this many times a level's, and are summed
@@ -55,10 +56,17 @@ class Change(NamedTuple):
 
 
 def find_changes(
-    frames: Iterable[Frame], least: Least | None, pool: Executor, depth: int, *, erase: bool
+    frames: Iterable[Frame],
+    least: Least | None,
+    pool: Executor,
+    depth: int,
+    *,
+    erase: bool = False,
+    flats: Packed = NO_FLATS,
 ) -> Iterator[Change]:
     """`least` is the change that is worth drawing; with None, any is, and targets are not averaged.
 
+    An area that returns to one of the `flats` is drawn however little it changes.
     With `erase`, pixels turn clear as in GIF: by clearing the box of the frame before.
     """
     frames = iter(frames)
@@ -83,6 +91,8 @@ def find_changes(
         erased = False
         if area:
             motion.compare(area.targets, aimed[area.box], *area[2:4], weights, area.changes)
+            if len(flats):
+                _restore_flats(area, np.ascontiguousarray(frame.pixels[area.box]), aimed, flats)
             drawn = area.changes
             if erase and not following.all():
                 vanishing = (following[area.box] == 0) & (area.targets != 0)
@@ -93,6 +103,13 @@ def find_changes(
             aimed[area.box] = 0
         yield Change(frame, area, erased)
         start = False
+
+
+def _restore_flats(area: Area, pixels: Packed, aimed: Packed, flats: Packed) -> None:
+    flat = classify(pixels, flats, NO_FLATS, graded=False) > 0
+    np.copyto(area.targets, pixels, where=flat)
+    area.changes[flat & (aimed[area.box] != pixels)] = 1
+    np.copyto(aimed[area.box], pixels, where=flat)
 
 
 def _weights(change: float, smooth_change: float) -> NDArray[np.float32]:

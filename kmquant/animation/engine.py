@@ -117,7 +117,7 @@ def _searched(
 ) -> Outcome:
     """A GIF, by the LZW search."""
     outcome = Outcome(indices=Spool() if job.keep_indices else None)
-    painter = Painter(design, job.options, rate_weight)
+    painter = Painter(design, min(job.first.pixels.shape[1:3]), job.options, rate_weight)
     least = _least(tuning.SEARCHED_CHANGE, rate_weight)
     changes = find_changes(frames, least, pool, job.workers // 2, erase=True)
 
@@ -171,7 +171,7 @@ def _mapped(
 
     def judgements() -> Iterator[Callable[[], Shown]]:
         canvas = np.full(job.first.pixels.shape[1:3], colors.argmin(), np.uint8)
-        changes = find_changes(frames, least, pool, job.workers // 2, erase=False)
+        changes = find_changes(frames, least, pool, job.workers // 2, flats=as_packed(design.flats))
         mappings = ahead(pool, (partial(mapped, change) for change in changes), job.workers)
         for number, ((frame, area, _), indices) in enumerate(mappings):
             size = 0

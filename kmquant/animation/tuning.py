@@ -15,19 +15,19 @@ DRIFT = 6.0  # one that neighbours share is no noise, and counts this many times
 # What is drawn
 
 # The least change, times the root of its stay, as a rule and where no texture hides a ghost:
-SEARCHED_CHANGE = 1.0, 1.0  # that GIF's search is asked to consider,
-DEFLATED_CHANGE = 15.0, 2.3  # and that is drawn where there is no such search
+SEARCHED_CHANGE = 1.0, 0.5  # that GIF's search is asked to consider,
+DEFLATED_CHANGE = 15.0, 3.0  # and that is drawn where there is no such search
 DEFLATED_RATE_WEIGHT = 2.0  # there, a passing frame saves bytes this much more readily than a still
-STEADY_CHANGE = 3  # in least changes: up to this, a pixel that is drawn anew would flicker
+STEADY_CHANGE = 6  # in least changes: up to this, a pixel that is drawn anew would flicker
 
 # A GIF frame's colours
 
 BINS = 2048  # of the histogram that they are fitted to,
 SAMPLE_PIXELS = 20_000  # which counts about this many pixels
 SURE_CHANGE = 30  # in least changes: a pixel with less may well be left, and counts for less
-COLORS_POWER, COLORS_SCALE = 0.5, 1.6  # the size of a table, from the weight of its pixels
+COLORS_POWER, COLORS_SCALE = 0.5, 0.8  # the least size of a table, from the weight of its pixels
 FLAT_AREA, FLAT_COST = 3.0, 3.0  # a flat colour that is missed leaves a trail, so it counts more
-ERROR_BYTES = 0.3  # what a unit of a palette's weighted error is worth, against its table
+ERROR_BYTES = 0.15  # what a unit of a palette's weighted error is worth, against its table
 DESIGN_EFFORTS = {1: 1, 2: 1, 3: 1, 4: 2, 5: 3}  # after the first frame
 TRIMMED_SHARE = 0.7  # a smaller part of its box is worth coding again alone
 

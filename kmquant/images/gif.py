@@ -257,6 +257,8 @@ def encode_frames(
         if files:
             return files[0]
         raise
+    if len(needs[0]) < ENTRIES and any(0 in colors[:1] for colors in needs):
+        needs[0] = np.union1d(needs[0], np.uint32(0))  # Pillow looks for a hole only in the first
     own_tables, table = table is None, _shared_table(needs) if table is None else table
     rivals = [table]
     full = table_bytes(len(table)) == 3 * len(table) < 3 * ENTRIES
@@ -354,6 +356,8 @@ def _exact_block(
 def _mixes(filled: Bytes, holed: Bytes, free: Mask, effort: int) -> list[tuple[Bytes, Bytes]]:
     """Choices for `lzw.compress` between a patch's colours and its holes. Each wins on some."""
     mixes = [(filled, holed), (filled, filled), (holed, holed)]
+    if np.array_equal(filled, holed):
+        return mixes[:1]
     if effort >= 3:
         busy, late = (
             np.where(it(free, filled), holed, filled) for it in (busy_runs, without_leads)

@@ -10,26 +10,15 @@ Costs are in codes. A pixel is one uint32 with red in its lowest byte.
 
 import cython
 import numpy as np
+from cython.cimports.kmquant.kernels.dictionary import CODES, Dictionary, Phrase, child
 from cython.cimports.kmquant.kernels.diffusion import LOCKED, PADDING, Strip
 from cython.cimports.kmquant.kernels.nearest import Palette, square
 from cython.cimports.libc.string import memcpy
 
-CODES = cython.declare(cython.int, 4096)
 NEVER = cython.declare(cython.float, 1e30)
 CLEAR = cython.declare(cython.float, 1e6)  # the lightness of a clear pixel: no colour comes near
 MARGIN = cython.declare(cython.int, 6)  # unchanged pixels that are searched, beside changed ones
 
-# `edges` is where the phrases one index longer are listed, each as its code × 256 + that index.
-Phrase = cython.struct(
-    promise=cython.float,  # what its continuations are likely to save
-    edges=cython.ushort,
-    children=cython.ushort,
-    length=cython.ushort,
-    parent=cython.short,
-    descendants=cython.ushort,
-    first=cython.uchar,
-    last=cython.uchar,
-)
 # A path ends in part of a phrase, and ranks by its cost less that phrase's promise.
 Path = cython.struct(error=cython.float[4], cost=cython.float, rank=cython.float, code=cython.long)
 # A pixel's lightness, and the weights of its error with and without what is diffused to it.
@@ -67,12 +56,9 @@ class Search:
     sights: cython.float[4096]  # and their colours
     cells: cython.uint[16384]  # a cache: a small cube of colours × 256 + an entry near it
 
-    phrases: Phrase[4096]
-    edges: cython.uint[16384]
-    edge_count: cython.int
-    clear: cython.int
-    new: cython.int
-    promises: cython.const[cython.float][::1]  # by descendants
+    dictionary: Dictionary
+    phrases: cython.pointer[Phrase]  # the dictionary's
+    edges: cython.p_uint
 
     beam: Beam
     paths: Path[65]
@@ -104,14 +90,14 @@ class Search:
     ) -> None:
         self.strip, self.palette, self.table, self.hole = strip, strip.palette, table, hole
         self.canvas, self.scales, self.weights = canvas, scales, weights
-        self.clear, self.promises, self.beam = 1 << bits, promises, beam
+        self.dictionary, self.beam = Dictionary(bits, hole, promises), beam
+        self.phrases, self.edges = self.dictionary.phrases, self.dictionary.edges
         self.beam.starts = min(self.beam.starts, self.palette.k)
         memcpy(self.colors, self.palette.colors, 4096)
         self.ends = np.empty(canvas.size, np.uint16)
         self.codes = np.empty(canvas.size + canvas.size // 1024 + 1, np.uint16)
         self.calm = np.full(strip.width + 1, MARGIN, np.int32)
         self.shown = np.empty((strip.width, 4), np.float32)
-        self._forget()
 
     def advance(self, rows: cython.Py_ssize_t) -> int:
         """Search until this many rows are done. Returns how many of them are on the canvas."""
@@ -232,7 +218,7 @@ class Search:
         now: cython.Py_ssize_t
         self.best.error = [0, 0, 0, 0]
         for now in range(start, end):
-            code = self._child(code, self.hole) if self.count else -1
+            code = child(self.phrases + code, self.edges, self.hole) if self.count else -1
             code = self.hole if code < 0 else code
             self.ends[now], self.count = code, 1
             if now & 3 == 3 and (now < start + 4 or self.phrases[code].length < self.beam.lag + 8):
@@ -272,7 +258,7 @@ class Search:
             if offer - offers > 700:
                 break
 
-        if least + slack > 1 - self.promises[255]:
+        if least + slack > 1 - self.dictionary.promises[255]:
             if self.count:
                 edges = self.edges + self.phrases[self.best.code].edges
                 for j in range(self.phrases[self.best.code].children):
@@ -410,13 +396,14 @@ class Search:
             self.codes[self.written], self.covered = code, end
             self.written += 1
             if following >= 0:
-                self._learn(code, self.phrases[following].first)
+                self.dictionary.learn(code, self.phrases[following].first)
                 self._drop_other_paths(now, self.phrases[following].first)
-                lag = lag if self.new < CODES else 0
+                lag = lag if self.dictionary.new < CODES else 0
             elif now < self.ends.shape[0]:
-                self.codes[self.written] = self.clear
+                self.codes[self.written] = self.dictionary.clear
                 self.written += 1
-                self._forget()
+                self.dictionary.forget()
+                self.count = 0
 
     @cython.cfunc
     @cython.inline
@@ -457,53 +444,6 @@ class Search:
         while code >= 0 and end > start:
             end -= 1
             indices[end], code = self.phrases[code].last, self.phrases[code].parent
-
-    # The dictionary
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _child(self, code: cython.int, index: cython.int) -> cython.int:
-        edges: cython.p_uint = self.edges + self.phrases[code].edges
-        j: cython.int
-        for j in range(self.phrases[code].children):
-            if edges[j] & 255 == index:
-                return edges[j] >> 8
-        return -1
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _learn(self, code: cython.int, index: cython.int) -> cython.void:
-        new: cython.int = self.new
-        self.new += 1
-        if new >= CODES or self._child(code, index) >= 0:
-            return
-        phrase: cython.pointer[Phrase] = self.phrases + code
-        self.phrases[new] = Phrase(0, 0, 0, phrase.length + 1, code, 0, phrase.first, index)
-        if phrase.children & (phrase.children - 1) == 0:  # its list is full, and moves to grow
-            memcpy(self.edges + self.edge_count, self.edges + phrase.edges, 4 * phrase.children)
-            phrase.edges = self.edge_count
-            self.edge_count += max(2 * phrase.children, 1)
-        edges: cython.p_uint = self.edges + phrase.edges
-        edges[phrase.children] = new << 8 | index
-        if index == self.hole:  # it goes first, as it is sought most
-            edges[0], edges[phrase.children] = edges[phrase.children], edges[0]
-        phrase.children += 1
-        while code >= 0:
-            phrase = self.phrases + code
-            phrase.descendants = min(phrase.descendants + 1, 255)
-            phrase.promise, code = self.promises[phrase.descendants], phrase.parent
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _forget(self) -> cython.void:
-        index: cython.int
-        for index in range(self.clear):
-            self.phrases[index] = Phrase(0, 0, 0, 1, -1, 0, index, index)
-        self.new, self.edge_count, self.count = self.clear + 2, 0, 0
 
 
 @cython.cfunc

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kmquant.arrays import Bytes, Packed, as_packed
-from kmquant.color.spaces import PERCEPTUAL
+from kmquant.color.spaces import PERCEPTUAL, Space
 from kmquant.images import lzw
 from kmquant.kernels import beam, diffusion, nearest
 from kmquant.options import MAX_COLORS, Options
@@ -25,13 +25,13 @@ STRIP_PIXELS = 1 << 18  # a strip starts a new dictionary, so it must be long en
 SPACE = PERCEPTUAL.scaled((1, 0.58, 0.87))  # the eye resolves changes of hue less than of lightness
 SHARES = np.array([0.43, 0.16, 0.11, 0.08, 0, 0], np.float32)  # as `diffusion.Strip` takes them
 SMALL_SPACE, SMALL_DITHER = PERCEPTUAL.scaled((1, 2, 2)), 0.6  # see `tuning.SMALL_SIDE`
-USUAL_SIDE, SIDE_POWER = 270, 0.4  # in a smaller image, each pixel counts for more
+USUAL_SIDE, SIDE_POWER = 270, 0.55  # in a smaller image, each pixel counts for more
 LIMIT = 4.0  # on the error that is passed down
 # By texture: how much one pixel's error in lightness shows, and error that adds up over several.
 GRAIN = 1.6 * error_model.VISIBILITY
 VISIBILITY = error_model.VISIBILITY + 0.38
 FLAT_WEIGHT, UNCHANGED_WEIGHT = 300.0, 10.0  # no neighbour makes up for an error in these
-FLICKER_WEIGHT = 1.0  # of a change in a STEADY pixel
+FLICKER_WEIGHT = 1.6  # of a change in a STEADY pixel, against its grain
 ERROR_CODES = 0.063  # the codes that a unit of visible squared error is worth in a passing frame,
 STILL_SCALE = 1.7  # and how many times more in a still
 FINE_DISTORTION, COARSE_POWER = 1.0, 0.6  # error is worth less where the palette errs by more
@@ -56,12 +56,18 @@ BEAMS = {
     4: Beam(16, 0.7, 10),
     5: Beam(32, 0.8, 16),
 }
+RATE_WEIGHTS = {1: 0.85, 2: 1, 3: 1, 4: 1.1, 5: 1.25}  # a better search has quality to spare
 
 
 def suits(options: Options) -> bool:
     """Whether these options ask for this mapping, given a palette that was designed."""
     plain = options.dither_mode == "auto" and options.dither_strength is None
     return options.format == "gif" and plain and options.space_name == "perceptual"
+
+
+def style_for(side: int) -> tuple[Space, float]:
+    """The space to weigh errors in and the strength of dither, by an image's shorter side."""
+    return (SMALL_SPACE, SMALL_DITHER) if side < tuning.SMALL_SIDE else (SPACE, 1)
 
 
 def start_search(
@@ -87,12 +93,13 @@ def start_search(
     np.maximum(classes, np.minimum(locks, FLAT), out=classes)
     weights = np.zeros((256, 3))
     weights[:STEADY, :2] = weights[STEADY:FLAT, :2] = np.stack([VISIBILITY, GRAIN], 1)[:STEADY]
-    weights[STEADY:FLAT, 2] = FLICKER_WEIGHT
+    weights[STEADY:FLAT, 2] = FLICKER_WEIGHT * GRAIN[:STEADY]
     weights[FLAT:, 0] = 1e9 if len(kept) else FLAT_WEIGHT, UNCHANGED_WEIGHT
     classes[pixels == 0] = UNCHANGED
     coarseness = max(design.fit.distortion / FINE_DISTORTION, 1) if design.fit else 1
     coarseness = coarseness if options.k != MAX_COLORS else 1
-    space, dither = (SMALL_SPACE, SMALL_DITHER) if side < tuning.SMALL_SIDE else (SPACE, 1)
+    space, dither = style_for(side)
+    rate_weight *= RATE_WEIGHTS[options.effort]
     rate_weight *= min(max(side, tuning.SMALL_SIDE) / USUAL_SIDE, 1) ** SIDE_POWER
     weights *= ERROR_CODES / (rate_weight * coarseness**COARSE_POWER * space.kernel_scale**2)
     indices = np.empty(pixels.shape, np.uint8)

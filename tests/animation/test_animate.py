@@ -61,11 +61,12 @@ def test_nothing_trails_on_a_flat_ground(format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_a_fade_leaves_no_ghost(format):
-    frames = np.stack([scenery(60)] * 12)
+@pytest.mark.parametrize(("count", "pace"), [(12, 2), (12, 1), (13, 1), (14, 1)])
+def test_a_fade_leaves_no_ghost(format, count, pace):
+    frames = np.stack([scenery(60)] * count)
     frames[:, :30] = 240
-    for step, frame in enumerate(frames):
-        frame[5:25, 5:40] = 240 - 2 * (11 - step)
+    for step, frame in enumerate(frames[::-1]):
+        frame[5:25, 5:40] = 240 - pace * step
     assert (shown(frames, format=format)[-1, :28, :, :3] == 240).all()
 
 

@@ -10,7 +10,7 @@ indices to `chosen`, and calls `end_row`. `dither` is the plainest such search: 
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.nearest import Palette, clamp, square, run_end
+from cython.cimports.kmquant.kernels.nearest import Palette, clamp, run_end, square
 from cython.cimports.libc.string import memset
 
 EXACT = cython.declare(cython.float, 1e15)  # the weight that makes any difference too dear

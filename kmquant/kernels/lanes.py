@@ -191,11 +191,11 @@ class Lanes:
         best.cost = least
         if least <= CAP:
             lane: cython.int = _find(at + n, n, least)
-            best.token = Token(self.distances[lane], at[2 * n + lane], at[lane], 0)
-            if lane < self.count:
-                best.token.byte = self.row[j - self.distances[lane]]
-            else:
-                best.token.price, best.token.byte = self.run_price, self.run_bytes[lane % RUNS]
+            distance: cython.int = self.distances[lane]
+            is_run: cython.bint = lane >= self.count
+            price: cython.int = self.run_price if is_run else at[lane]
+            byte: cython.int = self.run_bytes[lane % RUNS] if is_run else self.row[j - distance]
+            best.token = Token(distance, at[2 * n + lane], price, byte)
             for c in range(4):
                 best.error[c] = at[(3 + c) * n + lane]
 

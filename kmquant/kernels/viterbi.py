@@ -10,7 +10,7 @@ A step of the search is one byte, or half of a long run of locked bytes.
 
 import cython
 import numpy as np
-from cython.cimports.kmquant.kernels.diffusion import LOCKED, Strip
+from cython.cimports.kmquant.kernels.diffusion import LOCKED
 from cython.cimports.kmquant.kernels.lanes import (
     BIT,
     CAP,
@@ -25,6 +25,7 @@ from cython.cimports.kmquant.kernels.lanes import (
     square_of,
 )
 from cython.cimports.kmquant.kernels.logarithm import log2
+from cython.cimports.kmquant.kernels.viterbi import Copy
 from cython.cimports.libc.string import memcmp, memcpy
 
 WINDOW = cython.declare(cython.const[cython.int], 32768)
@@ -33,10 +34,6 @@ LONG_RUN = cython.declare(cython.const[cython.int], 8)  # each half of it makes 
 REPRICE = cython.declare(cython.const[cython.int], 200)  # tokens from one pricing to the next
 GOLDEN = cython.declare(cython.const[cython.uint], 0x9E3779B1)
 SYMBOLS = 256 + 30  # literals, then deflate's distance symbols
-
-# A copy that is being followed. The current row changes with the best path, so a copy that reads
-# from it keeps what it saw there as its `pattern`.
-Copy = cython.struct(path=Path, entry_cost=cython.int, born=cython.int, pattern=cython.p_uchar)
 
 
 @cython.final
@@ -51,44 +48,6 @@ class Search:
     path costs over `search_bits` a byte. most: copies to follow at once, up to 32.
     doubt_bits: a proposal is dropped if its first three bytes err by more.
     """
-
-    strip: Strip
-    lanes: Lanes
-    per_byte: cython.int
-    key_mask: cython.uint
-    depth: cython.int
-    most: cython.int
-    search_cost: cython.int
-    doubt_cost: cython.int
-
-    counts: cython.int[::1]
-    symbols: cython.const[cython.uchar][::1]
-    length_price: cython.int
-    run_price: cython.int
-    literal_prices: cython.int[256]
-    least_literal_price: cython.int
-    copy_prices: cython.int[30]
-    unpriced: cython.int
-
-    stream: cython.uchar[:, ::1]  # the rows as a PNG has them, each after its filter's byte
-    stride: cython.int
-    heads: cython.int[::1]  # by the hash of 3 bytes' pixels, then of 8: where it was last seen
-    earlier: cython.int[::1]  # a ring: for each place, the one before it with that hash of 3
-    origin: cython.int  # nothing is copied from before this place
-
-    # The current row.
-    row: cython.p_uchar
-    offset: cython.int  # its place in the stream
-    locked: cython.uchar[::1]  # whether all of a byte's pixels are
-    keys: cython.uint[::1]
-    places: cython.int[::1]  # each step's first byte
-    tokens: cython.pointer[Token]  # for each step, the last token of the best path through it
-    shown: cython.int[:, ::1]  # and the distance and start of the token that `row` holds there
-    pending: cython.int[::1]
-    copies: Copy[32]
-    patterns: cython.uchar[8192]
-    live: cython.int
-    _tokens: cython.int[:, ::1]
 
     def __init__(
         self,
@@ -147,9 +106,6 @@ class Search:
 
     # Rows
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _pack(self) -> cython.void:
         chosen: cython.p_const_uchar = self.strip.chosen
         j: cython.int
@@ -163,9 +119,6 @@ class Search:
                 byte = byte << 8 // self.per_byte | chosen[x]
             self.row[j] = byte
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _unpack(self) -> cython.void:
         j: cython.int
         place: cython.int
@@ -177,9 +130,6 @@ class Search:
                 index: cython.int = index_at(self.row[j], place, self.per_byte)
                 self.strip.chosen[j * self.per_byte + place] = index
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _begin_row(self, rows_above: cython.int) -> cython.void:
         pixels: cython.p_const_uint = cython.address(self.strip.pixels[self.strip.y, 0])
         marks: cython.p_const_uchar = self.strip.marks
@@ -205,9 +155,6 @@ class Search:
             self.row, self.stride, rows_above, self.copy_prices, cython.address(self.symbols[0])
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _price(self) -> cython.void:
         """What each token would cost in an ideal code for the counts so far."""
         total: cython.int = 0
@@ -226,9 +173,6 @@ class Search:
             self.copy_prices[i] = price + BIT * max(i // 2 - 1, 0) + self.length_price
         self.copy_prices[0] += self.run_price
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _record(self, steps: cython.int, distances: cython.p_ushort) -> cython.void:
         """Count the best path's tokens, and note their distances."""
         j: cython.int
@@ -247,13 +191,11 @@ class Search:
 
     # The search
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _search(self, first: cython.int, last: cython.int) -> cython.int:
         """Choose these bytes of the row. Returns the number of steps."""
-        before = cython.declare(Path)
-        best = cython.declare(Path)
+        paths = cython.declare(Path[2])
+        before: cython.pointer[Path] = paths
+        best: cython.pointer[Path] = paths + 1
         number: cython.int = 0
         j: cython.int = first
         aimed: cython.int = first
@@ -276,17 +218,14 @@ class Search:
                 start: cython.int = max(aimed, j) * self.per_byte
                 aimed = j + (3 if j < end else 16)
                 self.lanes.aim(start, min(aimed * self.per_byte, self.strip.width))
-            before, self.places[number], self.places[number + 1] = best, j, j + length
-            self._step(number, j, length, cython.address(before), cython.address(best))
+            before, best = best, before
+            self.places[number], self.places[number + 1] = j, j + length
+            self._step(number, j, length, before, best)
             self.tokens[number], self.shown[number, 1] = best.token, -1
             number, j = number + 1, j + length
         self._show(number - 1)
         return number
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _step(
         self,
         number: cython.int,
@@ -311,10 +250,6 @@ class Search:
                 self.live -= 1
                 self.copies[i], self.copies[self.live] = self.copies[self.live], self.copies[i]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _try_literal(
         self,
         number: cython.int,
@@ -344,10 +279,6 @@ class Search:
             path.token = Token(0, number, price, byte)
             best[0] = path
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _look_up(
         self,
         number: cython.int,
@@ -383,9 +314,6 @@ class Search:
             self._propose(here - place, number, j, before, best)
             place = self.earlier[place % WINDOW]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _propose(
         self,
         distance: cython.int,
@@ -426,10 +354,6 @@ class Search:
             memcpy(copy.pattern, source, min(distance, 256))
         self._follow(copy, j, 1, best)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _repeats(
         self, token: cython.pointer[Token], end: cython.int, distance: cython.int, j: cython.int
     ) -> cython.bint:
@@ -444,10 +368,6 @@ class Search:
             and memcmp(self.row + first, self.row + first - distance, last - first) == 0
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _follow(
         self,
         copy: cython.pointer[Copy],
@@ -478,10 +398,6 @@ class Search:
         ):
             best[0] = copy.path
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _cross(self, j: cython.int, byte: cython.int, error: cython.p_short) -> cython.int:
         """The cost of the error that `byte` makes at j. `error` is carried across its pixels."""
         cost: cython.int = 0
@@ -497,10 +413,6 @@ class Search:
             cost += cost_of(squares, self.lanes.quartic)
         return cost
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _show(self, number: cython.int) -> cython.void:
         """Make `row` hold the best path through this step, from where it leaves the last one."""
         shown: cython.p_int = cython.address(self.shown[0, 0])

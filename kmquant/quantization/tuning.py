@@ -110,17 +110,19 @@ class Style(NamedTuple):
     edge_masking: float  # as EDGE_MASKING; below 0, edges are spared the more, lest they fray
     prune_weight: float  # of the error from merging entries, which has one sign over whole areas
     run_bits: float  # above a run's true price, since runs are what streaks are made of
+    masking: float  # as MASKING
+    unmasked: float  # and UNMASKED
 
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
-    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2),
+    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0, 6, 0.14),
+    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2, 6, 0.14),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
-    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
+    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8, 6, 0.14),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
-    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
+    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6, 6, 0.14),
 }
 BUSY_POWER = 0.42  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.2  # and as fewer of those have detail that copying would wear away

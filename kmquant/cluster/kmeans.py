@@ -222,7 +222,7 @@ def split_worst(points: Points, assignment: Assignment, k: int, pinned: int, rng
         bounds[1:count, 0] = bounds[: count - 1, 1]
     centers = np.frombuffer(rng.randbytes(2 * k * dims), "<i2").reshape(k, dims) + 0.5
     centers[:count] = assignment.centers
-    count = kernel.split(rows, bounds, centers, count, pinned, 1, 0, POWER_STEPS)
+    count = kernel.split(rows, bounds, centers, count, pinned, POWER_STEPS)
     return centers[:count]
 
 

@@ -295,13 +295,11 @@ def split(
     centers: cython.double[:, ::1],
     count: cython.int,
     pinned: cython.int,
-    min_count: cython.int,
-    target: cython.double,
     power_steps: cython.int,
 ) -> int:
     """Cut clusters across their principal axes until `centers` is full. Returns their number.
 
-    Stops early when no cluster can be cut, or `min_count` have a summed error within `target`.
+    Stops early when no cluster can be cut.
 
     rows: N × (weight, D coordinates), grouped by cluster, and reordered here.
     bounds: k × (first row, end row), and centers: k × D, given for the first `count` clusters.
@@ -315,7 +313,6 @@ def split(
     along: cython.p_double = sums + dims
     spans: cython.pointer[cython.Py_ssize_t] = cython.address(bounds[0, 0])
     means: cython.p_double = cython.address(centers[0, 0])
-    total: cython.double
     worst: cython.int
     c: cython.int
 
@@ -323,10 +320,10 @@ def split(
         for c in range(count):
             errors[c] = _recenter(rows, spans + 2 * c, means + dims * c, c >= pinned, sums)
         while count < centers.shape[0]:
-            worst, total = 0, 0
+            worst = 0
             for c in range(count):
-                worst, total = c if errors[c] > errors[worst] else worst, total + errors[c]
-            if errors[worst] == 0 or (count >= min_count and total <= target):
+                worst = c if errors[c] > errors[worst] else worst
+            if errors[worst] == 0:
                 break
             span: cython.pointer[cython.Py_ssize_t] = spans + 2 * worst
             old: cython.p_double = means + dims * worst

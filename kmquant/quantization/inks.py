@@ -14,14 +14,14 @@ from kmquant.color.spaces import PERCEPTUAL, SRGB, Space, from_linear, to_linear
 from kmquant.kernels import gamut
 from kmquant.options import Options
 from kmquant.quantization.constraints import union
-from kmquant.quantization.patterns import SHARES
+from kmquant.quantization.patterns import FEW_INKS, SHARES
 from kmquant.threads import parallel_map
 
 # Luminance, then two axes of hue on which every grey is at zero.
 LUMINANCE_AND_HUE = np.array([[0.2126, 0.7152, 0.0722], [0.707, -0.707, 0], [0.408, 0.408, -0.816]])
 TO_LIGHT = np.linalg.inv(LUMINANCE_AND_HUE)
 HUE_WEIGHT = 3.0  # in choosing an ink for a pixel; with less, greys are mixed from coloured inks
-MIXING = Space("linear", LUMINANCE_AND_HUE, linear=True).scaled((1, HUE_WEIGHT, HUE_WEIGHT))
+RICH_HUE_WEIGHT = 1.2  # among many inks, with more, a bright dot is chosen for its hue alone
 UNMIXED = PERCEPTUAL.scaled((1, HUE_WEIGHT, HUE_WEIGHT))  # for a device's inks with no dither
 
 COARSE_GAP = 14.0  # between neighbouring entries: on average, in the perceptual space,
@@ -45,6 +45,12 @@ def is_coarse(palette: Bytes, written: Bytes) -> bool:
     inks = _points(colors[:, :3])
     few_shades = len(inks) <= FEW_SHADES and _is_ramp(inks, *inks[_ends(inks)])
     return bool(far_apart or few_shades or (palette != written).any())
+
+
+def mixing_space(count: int) -> Space:
+    """Linear light, weighted for choosing among this many inks."""
+    weight = HUE_WEIGHT if count <= FEW_INKS else RICH_HUE_WEIGHT
+    return Space("linear", LUMINANCE_AND_HUE, linear=True).scaled((1, weight, weight))
 
 
 def fit_to_inks(pixels: Bytes, shown: Bytes, written: Bytes, options: Options) -> Bytes:

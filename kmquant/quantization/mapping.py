@@ -159,8 +159,8 @@ def map_pixels(
         palette = nearest.Palette(colors, design.alpha, *design.space.tables)
         block, out, counts = pixels[rows], indices[rows], expected.copy()
         if plan.mode in MASKS:
-            block, linear = np.ascontiguousarray(block), design.space.linear
-            out[:] = dither_by_mask(palette, block, (rows.start, 0), options, linear)
+            inks = len(colors) if design.space.linear else 0
+            out[:] = dither_by_mask(palette, np.ascontiguousarray(block), rows.start, options, inks)
         elif plan.mode == "none":
             palette.nearest(block.ravel(), out.ravel())
         else:

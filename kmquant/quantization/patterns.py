@@ -20,20 +20,24 @@ BAYER_BITS = 4  # 256 levels: in linear light, 64 would band the shadows
 NOISE_SIDE, NOISE_SIGMA = 64, 1.5  # Ulichney's spread; a smaller tile would show as a repeat
 GRAIN = 0.015  # how much a pattern's contrast counts against the error of its mean
 COARSE_GRAIN = 0.0005  # with more, a few dots of light ink would never be worth it in the shadows
+FEW_INKS = 8  # a palette with more has shades between, so it needs no such dots
+RICH_GRAIN = 0.04
 COARSE_PARTNERS = 15  # two inks reach only the line between them
 
 
 def dither_by_mask(
-    palette: nearest.Palette, block: Packed, corner: tuple[int, int], options: Options, linear: bool
+    palette: nearest.Palette, block: Packed, top: int, options: Options, inks: int
 ) -> Bytes:
-    """The indices of a block whose first pixel is at `corner` in its frame."""
+    """The indices of a block from row `top`. `inks` counts the entries, if mixed as inks."""
     ranks = bayer() if options.dither_mode == "ordered" else blue_noise()
-    ranks = np.roll(ranks, (-corner[0], -corner[1]), axis=(0, 1))
+    ranks = np.roll(ranks, -top, axis=0)
     thresholds = ((ranks + 0.5) / ranks.size).astype(np.float32)
     strength = 1.0 if options.dither_strength is None else options.dither_strength
     indices = np.empty(block.shape, np.uint8)
-    partners, grain = (COARSE_PARTNERS, COARSE_GRAIN) if linear else (1, GRAIN)
-    ordered.dither(palette, block, thresholds, partners, grain, strength, linear, indices)
+    partners, grain = 1, GRAIN
+    if inks:
+        partners, grain = COARSE_PARTNERS, COARSE_GRAIN if inks <= FEW_INKS else RICH_GRAIN
+    ordered.dither(palette, block, thresholds, partners, grain, strength, inks > 0, indices)
     return indices
 
 

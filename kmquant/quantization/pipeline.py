@@ -130,7 +130,7 @@ def apply_palette(
         mixed = coarse and options.dither_mode != "none" and options.dither_strength != 0
         if mixed and weight and weight > 1:  # here only a weaker dither saves bytes
             options = replace(options, dither_strength=(options.dither_strength or 1) / weight)
-        chosen = design._replace(space=inks.MIXING) if mixed else design
+        chosen = design._replace(space=inks.mixing_space(len(colors))) if mixed else design
         quantized = render(source, chosen, options, weight, progress if weight is None else None)
         palette = quantized.indexed.palette.copy()  # which may have gained entries
         np.copyto(palette[: len(table)], table, where=table != colors)

@@ -114,3 +114,9 @@ def test_making_a_palette_loads_no_formats():
         f"print([name for name in {late} if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_palette_files_are_read_where_the_manual_says():
+    from kmquant import swatches
+
+    assert swatches.read_palette(b"#14467d Sea") == swatches.Palette([[20, 70, 125]])

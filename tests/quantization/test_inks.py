@@ -209,3 +209,10 @@ def test_a_palette_that_was_clustered_is_never_taken_for_inks():
     frames = [pixels, pixels[::-1]]
     direct = kmquant.animate(frames, palette=shared, space="perceptual")
     assert kmquant.animate(frames, palette=shared).to_bytes() == direct.to_bytes()
+
+
+@pytest.mark.parametrize("dither", ["ordered", "blue-noise"])
+def test_a_palette_with_dark_shades_puts_no_bright_dots_in_the_shadows(dither):
+    result = kmquant.remap(patch(40), "pico8", dither=dither)
+    assert (np.asarray(result).min(axis=2) > 150).mean() < 0.002
+    assert from_linear(seen(result, "pico8") @ LUMINANCE) == pytest.approx(40, abs=4)

@@ -104,7 +104,9 @@ def _with_extras(
             if extra.kind in CREDITS or all(extra.kind != other.kind for other in extras):
                 extras.append(upright(extra._replace(block=b"", late=False)))
         elif extra.vital and faithful:
-            raise KeepOriginal(f"it has {extra.name}; use --convert to make it plain 8-bit sRGB")
+            raise KeepOriginal(
+                f"it has {extra.name}, which the result would lose; use --convert to allow that"
+            )
         elif metadata == "all" and not extra.vital and extra.kind not in ("colors", "srgb"):
             problem = f"{extra.name}, which cannot be carried into an indexed {format.upper()}"
             if stand_in:

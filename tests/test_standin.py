@@ -15,6 +15,7 @@ from images.builders import (
     distance,
     exif,
     iccp,
+    iptc,
     noise,
     png,
     profile,
@@ -22,11 +23,12 @@ from images.builders import (
     saved,
     text,
     tiff,
+    tiff_with_iptc,
     with_iptc,
     xmp,
 )
 from pictures import photo
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 from programs import run
 from scipy import ndimage
 
@@ -410,3 +412,83 @@ def test_animations_carry_their_metadata_or_are_kept(in_place, shrunk):
     assert in_place(wide, "a.webp", k=16)[0].status == "kept"
     poster = animation(FRAMES, "PNG", default_image=True)
     assert in_place(poster, k=16)[0].status == "kept"
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_tiff_carries_iptc_that_is_declared_as_numbers(order, shrunk):
+    records = iptc({80: b"Ann Lee", 120: b"A caption.."})
+    data = tiff_with_iptc(PHOTO, records, order)
+    assert records in shrunk(data, "a.tif")
+    assert opened(kmquant.quantize(data).to_bytes()).text["Author"] == "Ann Lee"
+
+
+def pyramid():
+    file, small = io.BytesIO(), Image.fromarray(PHOTO[::2, ::2])
+    with TiffImagePlugin.AppendingTiffWriter(file) as pages:
+        for page, tags in ((Image.fromarray(PHOTO), {}), (small, {254: 1})):
+            page.save(pages, "tiff", tiffinfo=tags)
+            pages.newFrame()
+    return file.getvalue()
+
+
+def gif_on_a_larger_screen():
+    data = bytearray(saved(Image.fromarray(np.zeros((96, 96), np.uint8)).convert("P"), "gif"))
+    data[6:10] = struct.pack("<2H", 100, 100)
+    return bytes(data) + bytes(2000)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.tif", pyramid(), "smaller copies"),
+        ("a.tif", tiff(PHOTO, 2, {330: [8]}), "smaller copies"),
+        ("a.ico", saved(PHOTO, "ico", sizes=[(16, 16), (96, 96)]), "2 icons"),
+        ("a.gif", gif_on_a_larger_screen(), "indices"),
+    ],
+    ids=["pyramid", "sub-images", "icons", "offset"],
+)
+def test_other_pictures_and_placed_indices_are_not_dropped(name, data, cause, tmp_path):
+    (path := tmp_path / name).write_bytes(data)
+    (report,) = kmquant.compress(path, tmp_path / "dist", min_quality=0)
+    assert report.status == "kept" and cause in report.notes[0]
+    (report,) = kmquant.compress(path, tmp_path / "plain", min_quality=0, convert=True)
+    assert report.status == "written"
+
+
+def calibrated_bmp():
+    plain = saved(PHOTO, "bmp")
+    more = bytes(20) + struct.pack("<12I", *[1 << 28] * 9, *[1 << 16] * 3)
+    sizes = struct.pack("<I4x2I", len(plain) + len(more), 54 + len(more), 40 + len(more))
+    return b"BM" + sizes + plain[18:54] + more + plain[54:]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.png", png(PHOTO) + bytes(5000) + b"PK an archive"),
+        ("a.bmp", saved(PHOTO, "bmp") + b"PK an archive"),
+        ("a.bmp", calibrated_bmp()),
+    ],
+    ids=["after padding", "after a BMP", "calibration"],
+)
+def test_what_lies_around_the_pixels_is_not_dropped_in_place(name, data, in_place, shrunk):
+    assert in_place(data, name)[1] == data
+    shrunk(data, name, metadata="credits")
+
+
+def test_imagemagicks_orientation_is_carried_unless_the_turn_is_made(shrunk):
+    stated, turning = chunk(b"orNT", b"\6"), chunk(b"eXIf", exif({274: 6})[6:])
+    assert stated in shrunk(png(PHOTO, before=stated))
+    assert b"orNT" not in shrunk(png(PHOTO, before=stated + turning))
+
+
+def test_the_name_of_a_profile_chunk_can_signal_hdr(in_place):
+    data = png(PHOTO, before=chunk(b"iCCP", b"ITUR_2100_PQ_FULL\0\0" + zlib.compress(P3)))
+    report, result = in_place(data, convert=True)
+    assert result == data and "HDR" in report.notes[0]
+
+
+def test_a_cut_in_a_later_page_fails(in_place):
+    page = Image.fromarray(PHOTO)
+    data = saved(page, "tiff", save_all=True, append_images=[page])
+    assert "cut short" in in_place(data[:-5000], "a.tif")[0].error

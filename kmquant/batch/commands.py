@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kmquant.batch.inputs import Found, Input, find_inputs, is_pattern, suffix_format
 from kmquant.batch.outputs import Frontend, ReportFile, check_outputs
-from kmquant.batch.plan import Job, output_folder, read_piped_image, renamed
+from kmquant.batch.plan import Job, is_current, output_folder, read_piped_image, renamed
 from kmquant.batch.run import run
 from kmquant.errors import InputError, KmquantError, OptionError
 from kmquant.files import STREAM, ExistsError, read_stream, write_all, write_file
@@ -223,7 +223,8 @@ def write_animation(
     from kmquant.animation.clip import frames_named
     from kmquant.api import animate
 
-    names = frames_named(inputs, None if _is_still(output) else output)
+    # A still at the output is one of the frames, and an animation is from an earlier run.
+    names = frames_named(inputs, None if _frames_in(output) == 1 else output)
     if output is None:
         output = _animation_name(inputs, keywords.get("format", "gif"))
     named = suffix_format(output)
@@ -233,12 +234,17 @@ def write_animation(
     source = frontend.stdin() if names == [STREAM] else names[0] if len(names) == 1 else names
     report_file = None if report is None else ReportFile(report, batch=False)
     check_outputs([output, report], filter(None, [*names, keywords["palette"]]))
-    for path in filter(None, (output, report)):  # before the long work
-        with suppress(ExistsError):  # it may prove to hold the same bytes
-            if path != STREAM:
-                write_file(path, b"\0", force=force, dry_run=True)
     if output == STREAM:
         frontend.claim_stdout()
+    for path in filter(None, (output, report)):  # before the long work
+        try:
+            if path != STREAM:
+                write_file(path, b"\0", force=force, dry_run=True)
+        except ExistsError:
+            # A rerun may prove to give the same bytes, which is no error.
+            if not _frames_in(output) or not all(is_current(Job(it, it, output)) for it in names):
+                raise
+            frontend.note(f"{path} exists, and only --force replaces it")
     result = animate(source, progress=frontend.progress, **{**keywords, "format": format})
     result.input = inputs[0]
     if all(map(os.path.isfile, names)):
@@ -253,13 +259,14 @@ def write_animation(
     frontend.add(record)
 
 
-def _is_still(path: str | None) -> bool:
-    """Then it is one of the frames beside it, and not the animation of an earlier run."""
+def _frames_in(path: str | None) -> int:
+    """0 if there is no image at `path`."""
     from kmquant.images import probe
 
     with suppress(InputError):
-        return path is not None and os.path.isfile(path) and probe(path).frames == 1
-    return False
+        if path is not None and os.path.isfile(path):
+            return probe(path).frames
+    return 0
 
 
 def _animation_name(inputs: Sequence[str], format: str) -> str:

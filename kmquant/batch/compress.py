@@ -192,10 +192,10 @@ def _plan_copies(found: Found, request: Request, written: list[str]) -> list[Job
     if output_folder(request.output, found.several):
         named = {it for it in found.inputs if not (it.root or suffix_format(it.path))}
         named = {it for it in named if os.path.isfile(it.path)}
-        found.others += [it for it in found.inputs if it in named]
-        found.inputs = [it for it in found.inputs if it not in named]
+        found.others.extend(it for it in found.inputs if it in named)
+        found.inputs[:] = [it for it in found.inputs if it not in named]
     if ours := set(filter(None, map(identity, written))):
-        found.others = [it for it in found.others if identity(it.path) not in ours]
+        found.others[:] = [it for it in found.others if identity(it.path) not in ours]
     return plan_copies(found.others, request)
 
 
@@ -354,7 +354,7 @@ class _Writer:
             changed = self._write(path, data, force)
         except ExistsError as error:
             if guarded:
-                raise OutputError(f"{path} is an input; choose another -o") from error
+                raise OutputError(f"{path} is an input; name another output with -o") from error
             raise
         if request.dry_run or guarded:
             return changed

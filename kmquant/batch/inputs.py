@@ -5,7 +5,6 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kmquant.errors import InputError, OptionError
@@ -28,11 +27,10 @@ class Input(NamedTuple):
         return "stdin" if self.path == STREAM else os.path.basename(self.path)
 
 
-@dataclass
-class Found:
-    inputs: list[Input] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)  # those that were named
-    others: list[Input] = field(default_factory=list)  # files in them that are no images
+class Found(NamedTuple):
+    inputs: list[Input]
+    folders: list[str]  # those that were named
+    others: list[Input]  # files in them that are no images
 
     @property
     def several(self) -> bool:
@@ -53,7 +51,7 @@ def find_inputs(
     `listed` names are never patterns. Any other name passes as it is, `-` and missing files too:
     reading it will tell what is wrong.
     """
-    found, excluded = Found(), _matcher(exclude)
+    found, excluded = Found([], [], []), _matcher(exclude)
     walker = _Walker({identity(avoid)} if avoid else set(), follow_links)
     names = [name for pattern in patterns for name in _expanded(pattern, walker)]
     for name in dict.fromkeys([*names, *listed]):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Locate = Callable[[str], str]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Request:
     """What one call of `compress` or `remap` asks for."""
 
@@ -52,8 +52,10 @@ class Request:
         return "remap" if self.remap else f"k{self.options.get('k', MAX_COLORS)}"
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Job:
+    """One input, and what is to become of it."""
+
     input: str  # as the user knows it
     source: str | bytes  # a path, or what came through a pipe
     output: str = ""

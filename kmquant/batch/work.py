@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,8 +38,7 @@ class Outcome(NamedTuple):
     preview: Preview | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Work:
+class Work(NamedTuple):
     """Called with each job, perhaps in another process."""
 
     request: Request
@@ -143,7 +142,7 @@ def _ruled_out(job: Job, request: Request) -> str | None:
         return f"{job.format.upper()} has no indexed form; --format png writes a new file"
     mark = read_mark(job.input, job.format) if request.in_place else None
     if mark is not None and (mark == _mark(request) or not _settings(request)):
-        return "it was compressed in place before, and would lose more; use -o to do it again"
+        return "an earlier --in-place compressed it; to compress it further, use -o"
     return None
 
 

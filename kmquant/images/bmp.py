@@ -6,20 +6,26 @@ import numpy as np
 from PIL import Image
 from PIL.BmpImagePlugin import BmpImageFile
 
-from kmquant.images.picture import INCHES_PER_METRE, Indexed
+from kmquant.images.picture import INCHES_PER_METRE, Extra, Indexed
 from kmquant.images.pillow import PillowReader
 from kmquant.images.reader import File, take, unsupported
 from kmquant.images.scanlines import bit_depth, pack_rows
 
-FILE_HEADER, OS2_HEADER, INFO_HEADER, V5_HEADER = 14, 12, 40, 124
+FILE_HEADER, OS2_HEADER, INFO_HEADER, V4_HEADER, V5_HEADER = 14, 12, 40, 108, 124
 
 
 class BmpReader(PillowReader):
     def __init__(self, file: File) -> None:
         self.file = file
-        self.header = file.read(FILE_HEADER + V5_HEADER)[FILE_HEADER:]
+        length, start = struct.unpack("<2xI4xI", take(file, FILE_HEADER))
+        self.header = file.read(V5_HEADER)
         file.seek(0)
         super().__init__(BmpImageFile(file))
+        if self.header[0] >= V4_HEADER and not any(self.header[56:60]) and any(self.header[60:108]):
+            self.extras.append(Extra("its own primaries and gamma"))
+        if length > start:  # some programs leave it out
+            file.seek(length)
+            self.note_trailer(file)
 
     def load(self) -> None:
         size, info = self.header[0], self.image.info

@@ -4,7 +4,6 @@ them to sRGB."""
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -48,8 +47,8 @@ WIDE_PRIMARIES = 9, 12  # BT.2020 and Display P3
 
 # A profile is for HDR if its cicp tag or its name says PQ or HLG. Failing both, its curve tells:
 # half scale is under level 90 in sRGB for those two, and 106 even for a gamma of 2.8.
-HDR_TAG = re.compile(rb"cicp\0{4}.[\x10\x12]", re.DOTALL)
-HDR_NAME = re.compile(r"(?<![a-z])(pq|hlg|st[ _.]?2084)(?![a-z])", re.IGNORECASE)
+HDR_TAG = rb"(?s)cicp\0{4}.[\x10\x12]"
+HDR_NAME = r"(?i)(?<![a-z])(pq|hlg|st[ _.]?2084)(?![a-z])"
 HDR_MIDDLE = 90
 # A profile that means sRGB moves none of these colours by more than the tolerance. They stay off
 # the darkest levels, which rounded primaries move far.
@@ -64,8 +63,7 @@ def power(gamma: float) -> Curve:
     return lambda values: values**gamma
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
+class Space(NamedTuple):
     curve: Curve = srgb_curve
     to_xyz: Floats | None = None  # linear RGB to XYZ under D50; None for sRGB's primaries
 
@@ -146,6 +144,8 @@ class Codes(NamedTuple):
         )
 
 
+PQ = Codes(9, 16)
+
 Colors = Space | Codes | bytes | None  # bytes are an ICC profile, and None is sRGB
 
 
@@ -193,7 +193,9 @@ def _from_profile(data: bytes, model: Model) -> Conversion:
     ignored = conversion(None, model)._replace(notes=(note,))
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(data))
-        if HDR_TAG.search(data) or HDR_NAME.search(profile.profile.profile_description or ""):
+        if re.search(HDR_TAG, data) or re.search(
+            HDR_NAME, profile.profile.profile_description or ""
+        ):
             raise _hdr()
         own_model = profile.profile.xcolor_space.strip()
         found = _through_lcms(profile, own_model)

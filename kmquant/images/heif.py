@@ -13,7 +13,8 @@ from kmquant.arrays import Bytes
 from kmquant.errors import InputError
 from kmquant.images import metadata
 from kmquant.images.colors import Codes
-from kmquant.images.pillow import GAIN_MAP, GAIN_MAP_MARKS, FrameReader, PillowReader, extras_in
+from kmquant.images.picture import Extra
+from kmquant.images.pillow import GAIN_MAP, FrameReader, PillowReader, extras_in, gain_map_in
 from kmquant.images.reader import CutError, File, Reader, take
 
 # Boxes that hold others, and how many bytes come before those.
@@ -39,7 +40,7 @@ class AvifReader(FrameReader):
     def describe(self) -> None:
         super().describe()
         self.plays = self._plays()
-        self.extras += [GAIN_MAP] if _has_gain_map(self.boxes) else []
+        self.extras += _gain_map(self.boxes)
         if b"pitm" not in self.boxes:  # a bare sequence
             return
         item = int.from_bytes(self.boxes[b"pitm"][4:])
@@ -86,7 +87,7 @@ class HeicReader(Reader):
                 'reading HEIC needs an extra; run `pip install ".[heic]"` in the kmquant checkout'
             ) from error
         super().__init__()
-        self.extras += [GAIN_MAP] if _has_gain_map(_boxes(file)) else []
+        self.extras += _gain_map(_boxes(file))
         file.seek(0)
         self.heif = pillow_heif.open_heif(file, convert_hdr_to_8bit=True)
         self.width, self.height = self.heif.size
@@ -97,6 +98,7 @@ class HeicReader(Reader):
         del self.heif
         if len(heif) > 1:
             self.notes = (f"took only the main picture of the {len(heif)} in this HEIC",)
+            self.extras.append(Extra(f"{len(heif)} pictures", vital=True))
         data = heif.data  # decoding may correct the size
         inner = PillowReader(
             Image.frombytes(heif.mode, heif.size, data, "raw", heif.mode, heif.stride)
@@ -139,8 +141,8 @@ def _boxes(file: File) -> dict[bytes, bytes]:
     return boxes
 
 
-def _has_gain_map(boxes: dict[bytes, bytes]) -> bool:
-    return b"tmap" in boxes[b"ftyp"] or bool(GAIN_MAP_MARKS.search(boxes.get(b"ipco", b"")))
+def _gain_map(boxes: dict[bytes, bytes]) -> list[Extra]:
+    return [GAIN_MAP] if b"tmap" in boxes[b"ftyp"] else gain_map_in(boxes.get(b"ipco", b""))
 
 
 class _Bits:

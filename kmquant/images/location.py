@@ -32,6 +32,7 @@ XMP_ATTRIBUTE = re.compile(rb"""\s[\w-]+:%s\s*=\s*("[^"\xff]*"|'[^'\xff]*')""" %
 XMP_ELEMENT = re.compile(rb"<([\w-]+:%s)(?:\s[^>\xff]*?)??(?:/>|>[^\xff]*?</\1>)" % PLACE)
 XMP_LEFT = re.compile(rb"(?:</?[\w-]+:%s[\s>]|\s(?!xmlns:)[\w-]+:%s\s*=)" % (PLACE, PLACE))
 VIDEO_PLACE = re.compile(rb"[+-]\d\d\.\d+[+-]\d\d\d\.\d+(?:[+-][\d.]+)?/")  # ISO 6709
+LATITUDE = b"GPSLatitude"  # as blocks that are not read name it, such as a signed C2PA manifest
 EXIF_STARTS = (b"II*\0\x08\0\0\0", b"MM\0*\0\0\0\x08")
 
 
@@ -48,7 +49,7 @@ def without_location(data: bytes) -> bytes:
         cleaned = data
     elif format != "png" and _pixels(cleaned) != _pixels(data):  # a damaged offset led astray
         raise _stuck()
-    if any(_cleaned(extra) != extra.data for extra in read_extras(cleaned)):
+    if LATITUDE in cleaned or any(_cleaned(it) != it.data for it in read_extras(cleaned)):
         raise _stuck()
     return cleaned
 

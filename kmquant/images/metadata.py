@@ -37,7 +37,7 @@ KEYWORDS = {
     **dict.fromkeys(("copyright", "rights"), "Copyright"),
     **dict.fromkeys(("license", "licence"), "License"),
 }
-CLAIM = re.compile(r"copyright|©|\(c\)|licen[cs]e|\bCC[ -](BY|0)", re.IGNORECASE)
+CLAIM = r"(?i)copyright|©|\(c\)|licen[cs]e|\bCC[ -](BY|0)"
 
 
 def exif_tags(exif: object, *wanted: int, directory: int | None = None) -> Mapping[int, Any]:
@@ -100,7 +100,7 @@ def from_comment(text: str) -> Extra:
     if label in CREDITS:
         return Extra("a comment", kind=label, data=rest.encode())
     return Extra(
-        "a comment", kind="Copyright" if CLAIM.search(text) else "Comment", data=text.encode()
+        "a comment", kind="Copyright" if re.search(CLAIM, text) else "Comment", data=text.encode()
     )
 
 

@@ -45,7 +45,7 @@ class Pins(NamedTuple):
     colors: Bytes  # n × RGBA
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Indexed:
     """Palette indices, ready to encode. Encoders keep the palette's order and unused entries."""
 
@@ -63,7 +63,7 @@ class Indexed:
         return bool(entries.any()) and any(entries[frame].any() for frame in self.indices)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Picture:
     """Upright 8-bit sRGB pixels with straight alpha. A clear pixel is always (0, 0, 0, 0).
 

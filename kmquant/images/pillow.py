@@ -4,7 +4,6 @@ Those are JPEG, ICO, TGA and PNM, none of which is ever written.
 """
 
 import io
-import re
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -35,7 +34,7 @@ GREY_MODES = ("1", "L", "LA", "La", *DEEP_MODES)
 # Pillow reaches RGBA from these only by way of another mode.
 DETOURS = {"La": "LA", "LAB": "RGB", "HSV": "RGB"}
 GAIN_MAP = Extra("an HDR gain map", vital=True)
-GAIN_MAP_MARKS = re.compile(rb"hdr-gain-map|HDRGainMap|hdrgainmap|iso:ts:21496")
+GAIN_MAP_MARKS = (b"hdr-gain-map", b"HDRGainMap", b"hdrgainmap", b"iso:ts:21496")
 PHOTOSHOP_IPTC = 0x0404
 
 _borrowing = threading.Lock()
@@ -221,8 +220,13 @@ class JpegReader(PillowReader):
         extras = super().find_extras()
         if "mp" in self.image.info:
             self.file.seek(0)
-            extras += [GAIN_MAP] if GAIN_MAP_MARKS.search(self.file.read()) else []
+            extras += gain_map_in(self.file.read())
         return extras
+
+
+def gain_map_in(data: bytes) -> list[Extra]:
+    found = any(mark in data for mark in GAIN_MAP_MARKS)
+    return [GAIN_MAP] if found else []
 
 
 def best_icon(file: File) -> Reader:
@@ -246,6 +250,7 @@ def best_icon(file: File) -> Reader:
         reader = PillowReader(image)
     if len(entries) > 1:
         reader.notes = (f"took only the largest of the {len(entries)} icons in this file",)
+        reader.extras.append(Extra(f"{len(entries)} icons", vital=True))
     return reader
 
 

@@ -56,7 +56,7 @@ ENCODING = b"IHDR PLTE IDAT IEND tRNS acTL fcTL fdAT sBIT hIST sPLT iDOT kmQT".s
 COLOR_CHUNKS = b"cICP iCCP sRGB gAMA cHRM".split()
 TEXT_CHUNKS = b"tEXt zTXt iTXt".split()
 # A lower-case last letter lets any chunk be copied to changed pixels. These may be, too.
-COPYABLE = b"tIME sCAL sTER mDCV cLLI".split()
+COPYABLE = b"tIME sCAL sTER mDCV cLLI orNT".split()
 VITAL = {
     **dict.fromkeys((b"npTc", b"npLb", b"npOl"), "nine-patch marks"),
     b"grAb": "a sprite's offset",
@@ -64,6 +64,7 @@ VITAL = {
     b"mkBT": "layers",  # Fireworks'
     b"gdAT": "an HDR gain map",
 }
+PQ_PROFILE = b"ITUR_2100_PQ_FULL"  # this name outranks the profile that it stands before
 XMP_KEYWORD = "XML:com.adobe.xmp"
 RAW_PROFILE = "Raw profile type "  # ImageMagick's and GIMP's: a block as hexadecimal text
 RAW_KINDS = {"exif": "exif", "app1": "exif", "xmp": "xmp", "iptc": "iptc", "8bim": "iptc"}
@@ -149,7 +150,8 @@ class PngReader(Reader):
                 raise unsupported("a PNG with video levels")
             return colors.Codes(primaries, transfer)
         if profile := self.first(b"iCCP"):
-            return _inflated(profile.partition(b"\0")[2][1:])
+            name, _, packed = profile.partition(b"\0")
+            return colors.PQ if name == PQ_PROFILE else _inflated(packed[1:])
         gamma, points = self.first(b"gAMA"), self.first(b"cHRM")
         if self.first(b"sRGB") or not (gamma or points):
             return None
@@ -173,11 +175,11 @@ class PngReader(Reader):
 
     def _extra(self, part: Chunk) -> Extra | None:
         kind = part.kind
-        name = VITAL.get(kind, f"a {kind.decode('latin-1')!a} chunk")
+        name = VITAL.get(kind, f"the chunk {kind.decode('latin-1')!a}")
         try:
             data = self.read(part)
         except ValueError:
-            return Extra(f"{name} that is damaged")
+            return Extra(f"damage in {name}")
         block = chunk(kind, data)
         if kind in COLOR_CHUNKS:
             if kind == b"iCCP" and self.model == "GRAY":
@@ -186,6 +188,8 @@ class PngReader(Reader):
         if kind == b"pHYs":  # with a unit it is the DPI; without, the shape of a pixel
             oblong = data[8:] == b"\0" and data[:4] != data[4:8]
             return Extra("oblong pixels", vital=True, block=block) if oblong else None
+        if kind == b"orNT" and self.orientation != 1:  # ImageMagick's copy of a turn that is made
+            return None
         if kind == b"bKGD":
             return self._background(data)
         if kind == b"eXIf" or kind in TEXT_CHUNKS:

@@ -207,6 +207,8 @@ def _found(reader: Reader, srgb: bool) -> Iterator[Extra]:
     """What the source holds that the picture's pixels do not show."""
     if reader.rich_samples:
         yield Extra(reader.rich_samples, vital=True)
+    if reader.frames == 1 and reader.table is not None and reader.indices is None:
+        yield Extra("palette indices that are placed on a canvas", vital=True)
     own_values = reader.as_stored and not srgb
     kinds = {extra.kind for extra in reader.extras}
     if own_values and ("colors" not in kinds or "srgb" in kinds):

@@ -75,7 +75,7 @@ class Reader(ABC):
 
     def note_trailer(self, file: File) -> None:
         """With the file at the image's end, record whatever follows it but padding."""
-        if file.read(1 << 12).strip(b"\0\r\n "):
+        if any(piece.strip(b"\0\r\n ") for piece in iter(lambda: file.read(1 << 16), b"")):
             self.extras.append(Extra("data after the end of the image"))
 
 

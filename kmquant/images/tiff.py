@@ -36,7 +36,9 @@ ENCODING = {
     *(254, 255, 256, 257, 258, 259, 262, 263, 266, 273, 274, 277, 278, 279, 280, 281, 282, 283),
     *(284, 292, 293, 296, 317, 320, 322, 323, 324, 325, 338, 339, 347, 529, 530, 531, 532),
 }
+OVERVIEWS = "smaller copies of its picture"
 VITAL = {
+    330: OVERVIEWS,  # SubIFDs
     **dict.fromkeys((33550, 33920, 33922, 34264, 34735, 34736, 34737), "GeoTIFF tags"),
     **dict.fromkeys((42112, 42113, 50844), "GeoTIFF tags"),  # GDAL's
     **dict.fromkeys((37724, 50784), "layers"),  # Photoshop's and SketchBook's
@@ -62,13 +64,13 @@ class TiffReader(Reader):
     def __init__(self, file: File) -> None:
         super().__init__()
         self.file = file
-        self.tags, *others = _directories(file)
+        self.tags, *self.others = _directories(file)
         self.width, self.height = self.tags[Tag.ImageWidth], self.tags[Tag.ImageLength]
-        self.pages = 1 + sum(not tags.get(Tag.NewSubfileType, 0) & PREVIEW for tags in others)
 
     def decode(self) -> Bytes:
         tags = self.tags
-        self._check_whole()
+        for directory in (tags, *self.others):
+            self._check_whole(directory)
         self._refuse_misreads()
         page = self._open()
         bits = tags.get(Tag.BitsPerSample, (1,))[0]
@@ -90,12 +92,15 @@ class TiffReader(Reader):
         self.dpi = dpi_of(tags)
         if self.dpi and orientation_of(tags) in SIDEWAYS:
             self.dpi = self.dpi[1], self.dpi[0]
-        self.extras = [_extra(tags, tag) for tag in tags if tag not in ENCODING]
+        # Pillow keeps only the first of IPTC's numbers, except in a group that it knows nothing of.
+        whole = next(_directories(self.file, group=Tag.IPTCNAA))
+        self.extras = [_extra(whole, tag) for tag in whole if tag not in ENCODING]
+        if self.others:
+            self.extras.append(Extra(OVERVIEWS, vital=True))
         if SPARE in tags.get(Tag.ExtraSamples, ()):
             self.extras.append(Extra("a channel besides colour and alpha", vital=True))
 
-    def _check_whole(self) -> None:
-        tags = self.tags
+    def _check_whole(self, tags: ImageFileDirectory_v2) -> None:
         starts = tags.get(Tag.StripOffsets) or tags.get(Tag.TileOffsets) or ()
         lengths = tags.get(Tag.StripByteCounts) or tags.get(Tag.TileByteCounts) or ()
         if not starts or self.file.seek(0, 2) < max(map(int.__add__, starts, lengths), default=0):
@@ -105,9 +110,9 @@ class TiffReader(Reader):
         tags = self.tags
         if tags.get(Tag.NewSubfileType, 0) & PREVIEW or Tag.DNGVersion in tags:
             raise unsupported("a camera raw file, or any TIFF that starts with a preview")
-        if self.pages > 1:
+        if more := sum(not it.get(Tag.NewSubfileType, 0) & PREVIEW for it in self.others):
             raise UnconvertibleError(
-                f"this TIFF has {self.pages} pages and only one would be kept; "
+                f"this TIFF has {more + 1} pages and all but one would be lost; "
                 "split it first, as with `tiffsplit`"
             )
         if SIGNED in tags.get(Tag.SampleFormat, ()):
@@ -135,7 +140,8 @@ class TiffReader(Reader):
         return PillowReader(image)
 
 
-def _directories(file: File) -> Iterator[ImageFileDirectory_v2]:
+def _directories(file: File, group: int | None = None) -> Iterator[ImageFileDirectory_v2]:
+    file.seek(0)
     header = take(file, HEADER)
     if header.startswith(b"MM\0+"):
         raise unsupported("a big-endian BigTIFF")
@@ -143,7 +149,7 @@ def _directories(file: File) -> Iterator[ImageFileDirectory_v2]:
     offset, seen = ImageFileDirectory_v2(header).next, {0}
     while offset not in seen:
         seen.add(offset)
-        directory = ImageFileDirectory_v2(header)
+        directory = ImageFileDirectory_v2(header, group=group)
         directory.next = -1  # Pillow gives up on a cut directory silently, and leaves this
         file.seek(offset)
         directory.load(file)

@@ -114,3 +114,16 @@ def test_files_without_numbers_are_told_apart(monkeypatch):
     monkeypatch.setattr(os, "stat", stat)
     assert statuses(compress("in", "-k4", "-o", "out", "--force")) == ["written"] * 2
     compress("in/a.png", "-k4", "-o", "in/../in/a.png", "--force", status=1)
+
+
+def test_animate_tells_of_an_existing_output_before_the_work(monkeypatch):
+    args = "animate", noise("f/1.png").parent, "-o", "a.gif"
+    noise("f/2.png", seed=1)
+    assert run(*args).stderr == ""
+    again = run(*args)
+    assert again.exit_code == 0 and "--force" in again.stderr
+    monkeypatch.setattr("kmquant.api.animate", None)
+    os.utime("a.gif", (0, 0))
+    assert "already exists" in run(*args).stderr
+    Path("a.gif").write_text("something else")
+    assert "already exists" in run(*args).stderr

@@ -168,3 +168,12 @@ def tiff(samples, photometric, tags=None, planar=False, order="<"):
         directory += struct.pack(order + "2HI4s", tag, 3, len(numbers), value)
     magic = b"II*\0" if order == "<" else b"MM\0*"
     return magic + struct.pack(order + "I", 8 + len(data)) + data + directory + bytes(4)
+
+
+def tiff_with_iptc(samples, records, order="<"):
+    """As Photoshop and ExifTool write it: the bytes are declared to be 32-bit numbers."""
+    records += bytes(-len(records) % 4)
+    data = tiff(samples, 2, {33723: np.frombuffer(records, f"{order}u2")}, order=order)
+    entry = struct.Struct(f"{order}2HI")
+    shorts, longs = entry.pack(33723, 3, len(records) // 2), entry.pack(33723, 4, len(records) // 4)
+    return data.replace(shorts, longs)

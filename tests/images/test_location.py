@@ -7,7 +7,19 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from images.builders import chunk, chunks, exif, iptc, noise, png, saved, text, with_iptc, xmp
+from images.builders import (
+    chunk,
+    chunks,
+    exif,
+    iptc,
+    noise,
+    png,
+    saved,
+    text,
+    tiff_with_iptc,
+    with_iptc,
+    xmp,
+)
 from PIL import Image, IptcImagePlugin
 
 from kmquant.errors import InputError
@@ -117,3 +129,15 @@ def test_a_location_split_between_segments_is_refused():
     segments = b"".join(b"\xff\xe1" + struct.pack(">H", len(it) + 2) + it for it in parts)
     with pytest.raises(InputError, match="--metadata all"):
         without_location(jpeg[:2] + segments + jpeg[2:])
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_tiff_loses_places_that_are_declared_as_numbers(order):
+    data = tiff_with_iptc(noise(4, 4, 3), iptc({80: b"Ann", 90: b"Paris"}), order)
+    assert b"Ann" in without_location(data) and b"Paris" not in without_location(data)
+
+
+def test_coordinates_in_a_block_that_is_not_understood_are_refused():
+    manifest = chunk(b"caBX", b'{"exif:GPSLatitude": "48,51.5N"}')
+    with pytest.raises(InputError, match="--metadata all"):
+        without_location(png(noise(4, 4, 3), before=manifest))

@@ -44,12 +44,12 @@ def parse_color(text: str) -> Rgba:
             remedy = _EXAMPLES[match[1]]
     elif color == "transparent":
         return 0, 0, 0, 0
-    elif is_color_name(color):
+    else:
         from PIL import ImageColor
 
-        red, green, blue = ImageColor.getrgb(color)[:3]
-        return red, green, blue, 255
-    else:
+        if color in ImageColor.colormap:
+            red, green, blue = ImageColor.getrgb(color)[:3]
+            return red, green, blue, 255
         remedy = "hex (#ff6347), a CSS name (tomato), rgb(255, 99, 71) or hsl(9, 100%, 64%)"
     raise OptionError(f"{excerpt(text)} is not a colour; write {remedy}")
 
@@ -80,13 +80,6 @@ def parse_entries(text: str) -> list[tuple[Rgba, Rgba | None]]:
 def split_colors(text: str) -> list[str]:
     """The items of a list, each function and each SHOWN=WRITTEN whole."""
     return re.findall(_LIST_ITEM, text)
-
-
-def is_color_name(text: str) -> bool:
-    """Whether CSS has a colour of this name."""
-    from PIL import ImageColor
-
-    return text.lower() in ImageColor.colormap or text.lower() == "transparent"
 
 
 def to_hex(rgba: Iterable[int]) -> str:

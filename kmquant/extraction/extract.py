@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
 
@@ -21,11 +20,10 @@ from kmquant.errors import InputError, OptionError
 from kmquant.extraction import DEFAULT_K, SORTS, tuning
 from kmquant.extraction.picking import pick_colors
 from kmquant.extraction.statistics import Statistics, measure
-from kmquant.files import read_file, read_stream
 from kmquant.images import Picture, Source, probe, read_picture
 from kmquant.options import MAX_COLORS, ClusterOptions, Count, Options
 from kmquant.palettes import Palette
-from kmquant.palettes.source import read_image_or_palette
+from kmquant.palettes.source import read_image_or_palette, rereadable
 from kmquant.palettes.swatches import MAX_NAME
 from kmquant.quantization.constraints import kept_colors
 from kmquant.quantization.pipeline import prepare
@@ -105,7 +103,7 @@ class Extractor:
         limit = self.options.max_pixels
         draft = None if self.options.classic else tuning.SMALL_DECODE
         with blamed_on(source):
-            source = _rereadable(source)
+            source = rereadable(source)  # a JPEG may be wanted at a second size
             picture = read_image_or_palette(source, limit, draft)
             if isinstance(picture, Palette):
                 return picture
@@ -162,16 +160,6 @@ def _needs_large_sample(statistics: Statistics, area: int) -> bool:
         return area > tuning.SMALL_SAMPLE
     flat = statistics.inks.weights.sum() / statistics.pixels.weights.sum()
     return area > 2 * tuning.LARGE_SAMPLE and bool(flat > tuning.MOSTLY_FLAT)
-
-
-def _rereadable(source: Source) -> Source:
-    """A pipe or an open file can be read only once, and a JPEG may be wanted at a second size."""
-    if isinstance(source, str | os.PathLike):
-        with suppress(OSError, ValueError):  # the reader tells better what is wrong with a path
-            return read_file(source) if Path(source).is_fifo() else source
-    if isinstance(source, bytearray | memoryview):
-        return bytes(source)
-    return read_stream(cast(BinaryIO, source)) if hasattr(source, "read") else source
 
 
 def _full_area(source: Source, picture: Picture) -> int:

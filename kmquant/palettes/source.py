@@ -1,16 +1,17 @@
 """The ways to give a palette: by name, as colours, as a file or a pipe, or as an image."""
 
 import os
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from kmquant.color.notation import parse_entries, parse_entry, to_rgba
 from kmquant.errors import InputError, OptionError
 from kmquant.files import read_file, read_stream
-from kmquant.images import IMAGE_SUFFIXES, NotAnImageError, Picture, read_picture
+from kmquant.images import IMAGE_SUFFIXES, NotAnImageError, Picture, Source, read_picture
 from kmquant.palettes.palette import Palette, from_swatches, read_palette
 from kmquant.palettes.swatches import Swatch, Swatches
 
@@ -115,19 +116,23 @@ def read_image_or_palette(
 ) -> Palette | Picture:
     if isinstance(source, str) and (named := named_palette(source)):
         return named
-    # The image reader and then the palette reader may need it, and a stream is read only once.
-    if hasattr(source, "read"):
-        source = read_stream(source)
-    elif (
-        isinstance(source, str | os.PathLike) and os.path.exists(source) and Path(source).is_fifo()
-    ):
-        source = read_file(source)
+    source = rereadable(source)  # for the image reader, and then the palette reader
     try:
         return read_picture(source, max_pixels=max_pixels, draft_pixels=draft_pixels)
     except NotAnImageError:
         if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in IMAGE_SUFFIXES:
             raise
         return read_palette(source)
+
+
+def rereadable(source: Source) -> Source:
+    """A pipe or an open file can be read only once, so its bytes take its place."""
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError):  # the reader tells better what is wrong with a path
+            return read_file(source) if Path(source).is_fifo() else source
+    if isinstance(source, bytearray | memoryview):
+        return bytes(source)
+    return read_stream(cast(BinaryIO, source)) if hasattr(source, "read") else source
 
 
 def _typed(text: str) -> Palette:

@@ -103,7 +103,7 @@ def components(retained: Floats, kept: int, pictures: Floats) -> Chart:
         grid = figure.add_gridspec(1, 2)
         left, right = map(figure.add_subfigure, (grid[0], grid[1]))
         axes = left.subplots()
-        axes.plot(_from_one(retained), retained, color=INK)
+        axes.plot(range(1, len(retained) + 1), retained, color=INK)
         label = f"{counted(kept, 'component')}: {retained[kept - 1]:.2%}"
         axes.plot(kept, retained[kept - 1], "o", color=ACCENT, label=label)
         axes.set(title="Variance retained", xlabel="components", xscale="log")
@@ -121,7 +121,3 @@ def components(retained: Floats, kept: int, pictures: Floats) -> Chart:
             cell.set_axis_off()
 
     return chart
-
-
-def _from_one(values: Sequence[float] | Floats) -> range:
-    return range(1, len(values) + 1)

@@ -257,15 +257,14 @@ def _figures(*figures: tuple[str, str]) -> str:
 def _comparison(pair: previews.Pair) -> Iterator[str]:
     """In pieces, since joining them would copy the pictures again."""
     yield f'<figure class="compare" style="--width:{pair.width};--height:{pair.height}">'
-    yield '<div class="window"><div class="pane">'
+    yield """<div class="controls"><label>Before <input class="split" type="range" step="any"
+aria-label="Divider"> After</label>
+<label>Zoom <input class="zoom" type="range" value="0" max="5" step="0.25"> <output></output>
+</label></div><div class="window"><div class="pane">"""
     yield _image(pair.before, "The original")
     yield '</div><div class="pane after">'
     yield _image(pair.after, "The result")
-    yield f"""</div></div>
-<div class="controls"><label>Before <input class="split" type="range" step="any"
-aria-label="Divider"> After</label>
-<label>Zoom <input class="zoom" type="range" value="0" max="5" step="0.25"> <output></output>
-</label></div><figcaption>{pair.caption}</figcaption></figure>"""
+    yield f"</div></div><figcaption>{pair.caption}</figcaption></figure>"
 
 
 def _palette(result: Outcome) -> str:

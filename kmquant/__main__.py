@@ -9,7 +9,6 @@ import time
 
 INTERRUPTED = 130
 GRACE = 1.0  # seconds from Ctrl-C, to finish a write and clean up
-FEW_HANDLES = 16  # with fewer open files allowed, the work needs them all
 
 
 def run() -> None:
@@ -18,11 +17,11 @@ def run() -> None:
         gc.set_threshold(100_000)  # imports make many objects and no garbage
         if os.name == "posix":
             _fill_closed_streams()
-            if not 0 < os.sysconf("SC_OPEN_MAX") < FEW_HANDLES:
-                _silence_libraries()
-                _watch_for_interrupt()
+            _watch_for_interrupt()
+        from kmquant import files
         from kmquant.cli import main
 
+        files.owns_stderr = True
         main(prog_name="kmquant")
     except KeyboardInterrupt:
         os._exit(INTERRUPTED)
@@ -41,16 +40,10 @@ def _fill_closed_streams() -> None:
             os.open(os.devnull, os.O_RDWR)
 
 
-def _silence_libraries() -> None:
-    """libtiff prints a line of its own about a damaged file. Python's go by another handle."""
-    if sys.stderr is not None:
-        sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, sys.stderr.errors)
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-
-
 def _watch_for_interrupt() -> None:
     """Python sees Ctrl-C only between calls, and one call on a huge image can take a minute."""
+    if 0 < os.sysconf("SC_OPEN_MAX") < 16:  # the work needs the handles more
+        return
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)

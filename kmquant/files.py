@@ -5,8 +5,8 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
 from kmquant.errors import InputError, OutputError
@@ -17,6 +17,8 @@ Identity = tuple[int, int] | str
 Content = bytes | BinaryIO  # an open file is copied, with its permissions
 
 STREAM = "-"  # the name of standard input or output
+
+owns_stderr = False  # true in the `kmquant` program; a caller's process is left alone
 
 _CHUNK = 1 << 20
 _ACL = "system.posix_acl_access"
@@ -60,8 +62,7 @@ def write_file(path: StrPath, data: Content, *, force: bool = False, dry_run: bo
         else:
             _publish(target, data, old)
     except OSError as error:
-        cause = _CAUSES.get(error.errno or 0, f"{str(error.strerror).lower()}; write elsewhere")
-        raise OutputError(f"cannot write {name}: {cause}") from error
+        raise unwritable(name, error) from error
     return True
 
 
@@ -92,6 +93,18 @@ def read_stream(stream: BinaryIO, head: bytes = b"") -> bytes:
     )
 
 
+@contextmanager
+def muted_stderr() -> Iterator[None]:
+    """For a C library that prints what it also raises."""
+    with ExitStack() as stack:
+        if owns_stderr:
+            with suppress(OSError), open(os.devnull, "wb") as nowhere:
+                stack.callback(os.close, saved := os.dup(2))
+                stack.callback(os.dup2, saved, 2)
+                os.dup2(nowhere.fileno(), 2)
+        yield
+
+
 def identity(path: str) -> Identity | None:
     """What tells a file from all others, under any name or link. None if there is no such file."""
     try:
@@ -108,6 +121,11 @@ def unreadable(error: OSError) -> str:
     if error.errno == errno.EMFILE:
         return _CAUSES[errno.EMFILE]
     return f"{str(error.strerror).lower()}; check the path"
+
+
+def unwritable(name: str, error: OSError) -> OutputError:
+    cause = _CAUSES.get(error.errno or 0, f"{str(error.strerror).lower()}; write elsewhere")
+    return OutputError(f"cannot write {name}: {cause}")
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -27,6 +27,7 @@ CHOICES = {
 _NUMBER = r"\d{1,15}(?:\.\d*)?|\.\d+"
 
 Color = str | Sequence[int]
+Size = str | tuple[int | None, int | None]
 Count = int | Literal["auto"]
 Progress = Callable[[str, int, int], None]  # the stage, steps done, steps in all
 
@@ -62,7 +63,7 @@ class ImageOptions(ClusterOptions, total=False):
     lossless: bool
     convert: bool
     metadata: str | None
-    resize: str | None
+    resize: Size | None
     crop: bool
     resize_filter: str
     color_bits: int | str | None
@@ -104,7 +105,7 @@ class Options:
     lossless: bool = False
     convert: bool = False
     metadata: str | None = None  # None is "credits"
-    resize: str | None = None
+    resize: Size | None = None
     crop: bool = False
     resize_filter: str = "lanczos"
     color_bits: int | str | None = None
@@ -190,9 +191,10 @@ def parse_size(size: int | str) -> int:
     raise OptionError(f"max-size must be a size such as 40000, 80KB or 1.5MiB, not {size!r}")
 
 
-def parse_resize(size: str) -> Resize:
-    """From `800x480`, `800x`, `x480` or `50%`."""
-    text = str(size).replace(" ", "").lower()
+def parse_resize(size: Size) -> Resize:
+    """From `800x480`, `800x`, `x480`, `50%`, or a width and a height."""
+    sides = size if isinstance(size, tuple | list) else [size]
+    text = "x".join("" if it is None else str(it) for it in sides).replace(" ", "").lower()
     if (match := re.fullmatch(rf"({_NUMBER})%", text)) and float(match[1]):
         return Resize(scale=float(match[1]) / 100)
     if match := re.fullmatch(r"(\d{1,9})?[x×](\d{1,9})?", text):

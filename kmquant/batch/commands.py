@@ -242,7 +242,8 @@ def write_animation(
                 write_file(path, b"\0", force=force, dry_run=True)
         except ExistsError:
             # A rerun may prove to give the same bytes, which is no error.
-            if not _frames_in(output) or not all(is_current(Job(it, it, output)) for it in names):
+            newer = any(it != STREAM and not is_current(Job(it, it, output)) for it in names)
+            if newer or not _frames_in(output):
                 raise
             frontend.note(f"{path} exists, and only --force replaces it")
     result = animate(source, progress=frontend.progress, **{**keywords, "format": format})

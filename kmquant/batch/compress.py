@@ -32,6 +32,7 @@ from kmquant.files import (
     read_file,
     read_stream,
     unreadable,
+    unwritable,
     write_file,
 )
 from kmquant.formats import HEAD_BYTES, sniff_format
@@ -76,8 +77,7 @@ def compress(
     status "failed", and does not stop the rest. `frontend` is how the command line shows a run.
     """
     frontend = frontend or Frontend(progress)
-    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    patterns = [os.fspath(name) for name in names]
+    patterns = _patterns(inputs)
     output, files_from, export_palette, report = (
         None if path is None else os.fspath(path)
         for path in (output, files_from, export_palette, report)
@@ -145,9 +145,19 @@ def compress(
                 report_file.add(record)
         elif record.status == "written":
             frontend.copied(job.output)
+    for job in plan_copies(found.empty, request) if copy_others and not request.dry_run else ():
+        writer.make_folder(job.output)
     if report_file:
         write_file(report_file.path, report_file.to_bytes(), force=force or update)
     return frontend.reports
+
+
+def _patterns(inputs: StrPath | Iterable[StrPath]) -> list[str]:
+    try:
+        names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        return [os.fspath(name) for name in names]
+    except TypeError as error:
+        raise OptionError("compress takes paths; for an image in memory, use quantize") from error
 
 
 def _asked(options: dict[str, Any]) -> dict[str, Any]:
@@ -275,7 +285,7 @@ class _Writer:
         report, result = outcome.report, outcome.result
         exporting = alone and self._palette_path is not None
         if exporting and not result:
-            return job.failure("it has no indexed form to take a palette from; use -o")
+            return job.failure("it was kept, so there is no palette to export; add -k 256")
         try:
             if exporting and result:
                 self.export(result.palette, trial=True)  # if that is refused, neither is written
@@ -303,6 +313,14 @@ class _Writer:
         except OSError as error:
             return job.failure(unreadable(error))
         return Report(job.input, job.output, "written" if changed else "unchanged")
+
+    def make_folder(self, path: str) -> None:
+        if self._refusal and not os.path.isdir(path):
+            raise self._refusal
+        try:
+            os.makedirs(path, exist_ok=True)
+        except OSError as error:
+            raise unwritable(path, error) from error
 
     def export(self, palette: Palette, *, trial: bool = False) -> None:
         if self._palette_path is not None:

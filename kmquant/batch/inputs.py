@@ -31,6 +31,7 @@ class Found(NamedTuple):
     inputs: list[Input]
     folders: list[str]  # those that were named
     others: list[Input]  # files in them that are no images
+    empty: list[Input]  # folders in them that hold nothing
 
     @property
     def several(self) -> bool:
@@ -51,13 +52,15 @@ def find_inputs(
     `listed` names are never patterns. Any other name passes as it is, `-` and missing files too:
     reading it will tell what is wrong.
     """
-    found, excluded = Found([], [], []), _matcher(exclude)
+    found, excluded = Found([], [], [], []), _matcher(exclude)
     walker = _Walker({identity(avoid)} if avoid else set(), follow_links)
     names = [name for pattern in patterns for name in _expanded(pattern, walker)]
     for name in dict.fromkeys([*names, *listed]):
         if name != STREAM and os.path.isdir(name):
             found.folders.append(name)
-            for _, files in walker.walk(name, excluded):
+            for folder, files in walker.walk(name, excluded):
+                if not files and not os.listdir(folder):
+                    found.empty.append(Input(folder, name))
                 for entry in files:
                     wanted = entry.error or entry.link or _is_image(entry.path)
                     (found.inputs if wanted else found.others).append(entry)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -38,7 +38,8 @@ class Outcome(NamedTuple):
     preview: Preview | None = None
 
 
-class Work(NamedTuple):
+@dataclass(eq=False, repr=False)
+class Work:
     """Called with each job, perhaps in another process."""
 
     request: Request
@@ -63,7 +64,7 @@ class Work(NamedTuple):
                 if request.in_place or not _obstacle(job, request, size):
                     raise KeepOriginal(why)
         except (KeepOriginal, OutputError, TargetError) as error:
-            # The original may do what no indexed form can: hold its alpha, or reach the quality.
+            # The original may do what no result can: hold its alpha, or reach the quality.
             lossy = isinstance(error, TargetError) and request.options.get("lossless")
             if not (job.stand_in or lossy):
                 raise
@@ -120,8 +121,6 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
     chosen = {**request.options, "format": job.format, "jobs": threads}
     if job.stand_in and not request.remap and {"k", "quality", "max_size"}.isdisjoint(chosen):
         chosen.setdefault("min_quality", MIN_QUALITY)
-    if request.shared_palette:  # or a small one would be taken for a device's inks
-        chosen["space"] = Options.of(**chosen).space_name
     if request.in_place:
         chosen.setdefault("metadata", "all")
         if "max_size" in chosen:
@@ -139,7 +138,7 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
 def _ruled_out(job: Job, request: Request) -> str | None:
     """Why there is no need to try."""
     if job.format not in OUTPUT_FORMATS:
-        return f"{job.format.upper()} has no indexed form; --format png writes a new file"
+        return f"{job.format.upper()} cannot hold a palette; --format png writes a new file"
     mark = read_mark(job.input, job.format) if request.in_place else None
     if mark is not None and (mark == _mark(request) or not _settings(request)):
         return "an earlier --in-place compressed it; to compress it further, use -o"

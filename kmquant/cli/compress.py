@@ -33,7 +33,7 @@ shared_options = options.together(
         help="A file, a folder, or - for standard output.",
     ),
     flag("Output", "--in-place", "Replace the inputs."),
-    choice("Output", "format", "png, gif, webp, tiff or bmp."),
+    choice("Output", "format", "png, gif, webp, tiff or bmp (by -o, else png; a GIF stays one)."),
     options.force,
     flag("Output", "--dry-run", "Show the results, and write no image."),
     file("Output", "--export-palette", "Also write the palette."),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 )
 @click.argument("input", type=options.PATH)
 @options.option(
-    "Colours", "--max-k", type=int, metavar="N", help="The largest k (32, or past the choice)."
+    "Colours", "--max-k", type=int, metavar="N", help="The largest k (32, or a few past the knee)."
 )
 @options.classic
 @options.keep

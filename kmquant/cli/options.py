@@ -111,8 +111,10 @@ PATH = click.Path(readable=False)
 
 inputs = click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
 
-classic = flag("Colours", "--classic", "Textbook k-means in sRGB, with no dither.")
-keep = option("Colours", "--keep", multiple=True, metavar="COLOR", help="Pin a colour; repeatable.")
+classic = flag("Colours", "--classic", "The textbook method: plain sRGB, no dither.")
+keep = option(
+    "Colours", "--keep", multiple=True, metavar="COLOR", help="Always include a colour; repeatable."
+)
 background = option(
     "Colours", "--background", metavar="COLOR", help="Flatten transparency onto a colour."
 )
@@ -127,7 +129,9 @@ targets = together(
 DITHERS = "auto (default), none, floyd-steinberg, atkinson, ordered or blue-noise."
 dithering = together(
     choice("Look and size", "dither", DITHERS),
-    number("Look and size", "--dither-strength", "0..1", "How much to dither.", float),
+    number(
+        "Look and size", "--dither-strength", "0..1", "How much to dither (by the image).", float
+    ),
 )
 sizing = together(
     option(
@@ -141,7 +145,7 @@ stand_ins = together(
         "Safety",
         "--min-quality",
         "Q",
-        f"Keep the original if the score is less ({MIN_QUALITY}).",
+        f"Keep the original below this score ({MIN_QUALITY} if no -k, palette or target).",
         float,
     ),
     flag("Safety", "--lossless", "Keep the original if any pixel would change."),
@@ -158,9 +162,9 @@ clustering = together(
     choice("Clustering", "method", "kmeans (default) or hierarchical."),
     choice("Clustering", "init", "auto (default), kmeans++, random or split."),
     choice("Clustering", "empty", "reseed (default) or drop an empty cluster."),
-    number("Clustering", "--restarts", "N", "Runs of k-means; the best one wins."),
+    number("Clustering", "--restarts", "N", "Runs of k-means; the best wins (by k and effort)."),
     number("Clustering", "--max-iter", "N", "The most passes in a run (300)."),
-    number("Clustering", "--tol", "X", "Stop when a pass gains less than this share.", float),
+    number("Clustering", "--tol", "X", "Stop when a pass gains less (by effort).", float),
     seed,
 )
 

@@ -36,9 +36,11 @@ BAR_WIDTH = 24  # for the largest share
     """,
 )
 @options.inputs
-@options.colors(f"How many ({DEFAULT_K}); auto finds a logo's own.")
+@options.colors(f"How many ({DEFAULT_K}); auto counts a logo's colours.")
 @options.option("Colours", "--each", is_flag=True, help="A palette for each input, not one in all.")
-@options.option("Colours", "--ignore-background", is_flag=True, help="Leave out a flat surround.")
+@options.option(
+    "Colours", "--ignore-background", is_flag=True, help="Leave out a plain background."
+)
 @options.option(
     "Colours",
     "--sort",

@@ -48,7 +48,7 @@ WIDE_PRIMARIES = 9, 12  # BT.2020 and Display P3
 # A profile is for HDR if its cicp tag or its name says PQ or HLG. Failing both, its curve tells:
 # half scale is under level 90 in sRGB for those two, and 106 even for a gamma of 2.8.
 HDR_TAG = rb"(?s)cicp\0{4}.[\x10\x12]"
-HDR_NAME = r"(?i)(?<![a-z])(pq|hlg|st[ _.]?2084)(?![a-z])"
+HDR_NAME = r"(?i)(?<![a-z])(pq|hlg|st[ _.]?2084)(?![a-z\d])"
 HDR_MIDDLE = 90
 # A profile that means sRGB moves none of these colours by more than the tolerance. They stay off
 # the darkest levels, which rounded primaries move far.

@@ -83,6 +83,8 @@ class PngReader(Reader):
         self.chunks = list(chunks_of(file))
         self.note_trailer(file)
         kinds = [part.kind for part in self.chunks]
+        if b"IDAT" not in kinds:
+            raise ValueError("no pixels")
         self.early = self.chunks[: kinds.index(b"IDAT")]  # browsers heed no later chunk
         self.animated = b"acTL" in kinds[: len(self.early)]
         header = struct.unpack(">2I5B", self.first(b"IHDR"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
+import struct
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -281,15 +282,17 @@ def _opened(source: object) -> Iterator[tuple[Reader, str | None]]:
         if "truncated" in str(error).lower():  # Pillow's word, in several kinds of exception
             raise CutError from error
         kind = f"{format.upper()} file" if format else "image"
-        detail = "" if isinstance(error, LookupError) else " ".join(str(error).split())
+        detail = (
+            "" if isinstance(error, LookupError | struct.error) else " ".join(str(error).split())
+        )
         raise InputError(
             f"the {kind} is damaged or of a rare kind{detail and f' ({detail})'}; export it again"
         ) from error
 
 
 def _file_or_reader(source: object, stack: ExitStack) -> File | Reader:
-    if isinstance(source, np.ndarray):
-        return ArrayReader(source)
+    if hasattr(source, "__array__"):  # which a Pillow image has not
+        return ArrayReader(np.asanyarray(source))
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
     if isinstance(source, str | os.PathLike):
@@ -345,11 +348,12 @@ class ArrayReader(Reader):
     def __init__(self, array: NDArray[Any]) -> None:
         super().__init__()
         self.array = array[..., None] if array.ndim == 2 else array
-        usable = array.dtype == np.uint8 or array.dtype.kind in "if"  # uint16 may mean either scale
+        # uint16 may mean either scale.
+        usable = array.dtype == np.uint8 or array.dtype.kind in "bif"
         if not usable or self.array.shape[2:] not in ((1,), (3,), (4,)):
             raise InputError(
                 f"cannot take an array of {array.dtype} and shape {array.shape} as an image; "
-                "pass uint8 of height × width, with a last axis of 3 for RGB or 4 for RGBA"
+                "pass uint8 or floats of height × width, with a last axis of 3 (RGB) or 4 (RGBA)"
             )
         if np.any(getattr(array, "mask", False)):
             raise InputError("the array has masked values; fill them, or give it an alpha channel")
@@ -365,7 +369,7 @@ class ArrayReader(Reader):
         return pixels
 
     def _levels(self, values: NDArray[Any]) -> Bytes:
-        scaled = values * np.float32(255 if values.dtype.kind == "f" else 1)
+        scaled = values * np.float32(255 if values.dtype.kind in "bf" else 1)
         if not (scaled.min() > -0.5 and scaled.max() < 255.5):
             raise InputError(
                 "an array must hold floats from 0 to 1, or integers from 0 to 255; scale or clip it"

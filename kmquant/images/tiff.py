@@ -13,6 +13,7 @@ from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import IFDRational, ImageFileDirectory_v2, TiffImageFile
 
 from kmquant.arrays import Bytes
+from kmquant.files import muted_stderr
 from kmquant.images.bmp import portable_depth
 from kmquant.images.colors import space_of
 from kmquant.images.metadata import SIDEWAYS, credits_as_xmp, dpi_of, orientation_of
@@ -79,7 +80,8 @@ class TiffReader(Reader):
             page.inverted = tags.get(Tag.PhotometricInterpretation) == WHITE_IS_ZERO
         elif bits > 8:  # Pillow gives only the high bytes, so the low ones may hold anything
             page.rich_samples = f"{bits}-bit samples"
-        pixels = page.decode()  # which Pillow has turned upright
+        with muted_stderr():
+            pixels = page.decode()  # which Pillow has turned upright
         self.adopt(page)
         self.describe()
         space = space_of(self.colors, self.model) if bits > 8 and not self.as_stored else None

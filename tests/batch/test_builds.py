@@ -146,3 +146,18 @@ def test_python_with_threads_about_spawns_its_workers(site, monkeypatch):
     thread.start()
     thread.join()
     assert [Image.open(it.output).mode for it in reports] == ["P"] * 3
+
+
+def test_empty_folders_are_copied_too():
+    noise("site/a.png")
+    for folder in ("site/deep/uploads", "site/drafts"):
+        os.makedirs(folder)
+    compress("site", "-o", "dist", "--copy-others", "--dry-run")
+    assert not os.path.exists("dist")
+    compress("site", "-o", "dist", "--copy-others", "--exclude", "drafts")
+    assert os.path.isdir("dist/deep/uploads") and not os.path.exists("dist/drafts")
+
+
+def test_compress_says_that_it_takes_paths():
+    with pytest.raises(kmquant.OptionError, match="use quantize"):
+        kmquant.compress([Image.new("L", (1, 1))])

@@ -108,7 +108,6 @@ def test_the_work_is_done_or_one_line_says_why(script, status):
     assert (code, len(errors), os.path.exists("out.png")) == (status, status, not status)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="only there are libraries kept off standard error")
 @pytest.mark.parametrize("others", [[], ["b.png", "-j2"]])
 def test_a_decoder_adds_no_line_of_its_own(others):
     path, _ = noise("a.tif", compression="tiff_lzw"), noise("b.png")

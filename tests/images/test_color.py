@@ -243,3 +243,9 @@ def test_profiles_agree_with_lcms(gamma):
     srgb = ImageCms.createProfile("sRGB")
     expected = ImageCms.profileToProfile(Image.fromarray(pixels), io.BytesIO(icc), srgb)
     assert distance(read_picture(png(pixels, 6, before=iccp(icc))).pixels, rgba(expected)) <= 2
+
+
+def test_a_monitors_model_number_is_not_hdr():
+    name = b"desc" + struct.pack(">4xI", 11) + b"ASUS PQ321\0" + bytes(81)
+    data = png(flat((200, 60, 60)), before=iccp(profile(P3_XYZ, more={b"desc": name})))
+    assert read_picture(data).conversions == ("converted to sRGB",)

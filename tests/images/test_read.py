@@ -22,19 +22,18 @@ from images.builders import (
 from PIL import Image, ImageFile
 
 from kmquant.errors import InputError
+from kmquant.formats import sniff_format
 from kmquant.images import (
     IMAGE_SUFFIXES,
-    MAX_PIXELS,
     Header,
     NotAnImageError,
     probe,
     read_frames,
     read_picture,
-    sniff_format,
 )
 from kmquant.images.pillow import JpegReader
 from kmquant.images.png import PngReader
-from kmquant.limits import MAX_WIDTH
+from kmquant.limits import MAX_PIXELS, MAX_WIDTH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -285,3 +284,13 @@ def test_only_the_needed_plugin_is_imported(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "a", tmp_path / "b"]
     assert subprocess.check_output(command, text=True).split() == ["PIL.JpegImagePlugin"]
+
+
+def test_a_mask_and_anything_with_an_array_are_images():
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            return PIXELS
+
+    mask = noise(4, 5) > 127
+    assert np.array_equal(read_picture(mask).pixels[0, ..., 0], 255 * mask)
+    assert np.array_equal(read_picture(Tensor()).pixels, [rgba(PIXELS)])

@@ -5,6 +5,7 @@ import pytest
 from images.builders import IN_P3, IN_SRGB, P3_XYZ, distance, exif, flat, noise, profile, saved
 from PIL import Image
 
+import kmquant
 from kmquant.color.spaces import from_linear, to_linear
 from kmquant.errors import InputError
 from kmquant.images import read_picture
@@ -103,3 +104,8 @@ def test_only_a_large_photo_is_decoded_small():
     assert 800 * 600 * 4 <= draft_pixels(4000, 3000, (800, 600), options) <= 2000 * 1500
     assert draft_pixels(4000, 3000, (1600, 1200), options) > 2000 * 1500
     assert draft_pixels(2400, 1800, (80, 60), options) > 1200 * 900
+
+
+def test_a_size_may_be_a_pair():
+    assert kmquant.quantize(noise(20, 40, 3), resize=(10, 10)).indices.shape == (5, 10)
+    assert kmquant.quantize(noise(20, 40, 3), resize=(None, 10)).indices.shape == (10, 20)

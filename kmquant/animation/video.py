@@ -40,7 +40,7 @@ class Video:
             import av
         except ImportError as error:
             raise InputError(
-                "it is no image, and reading video needs PyAV; run `pip install av`"
+                "it is no image, and video needs the video extra; add it with `pip install av`"
             ) from error
         self._options = options
         with _explained("it is no video that can be read, or is cut short"):

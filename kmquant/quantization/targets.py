@@ -20,11 +20,14 @@ from kmquant.quantization.render import Quantized
 # so the first few are only for a size that nothing else reaches.
 WEIGHTS = [*(16 * 2 ** (-step / 16) for step in range(150)), 0.0]
 MOST_WEIGHT = 4
-COLOR_SLOPE, WEIGHT_SLOPE = 0.45, 0.2  # first guesses at how fast log size or log loss moves
+STRENGTHS = [step / 40 for step in range(1, 41)]
+COARSE_SIZES = 24  # among this many of the smallest palettes, one more colour is a long step
+# First guesses at how fast log size or log loss moves.
+COLOR_SLOPE, WEIGHT_SLOPE, STRENGTH_SLOPE = 0.45, 0.2, 0.45
 SLACK = 0.02  # the share of the budget, or of the allowed loss of quality, that may go unspent
 MOST_STEPS = 10  # along one line
 STRIDE = 0.6  # the longest step: a very small palette, heavily dithered, can be larger again
-HOPELESS = 0.3  # a dither whose size × loss is further over the best, in logarithms, is dropped
+HOPELESS = 0.3  # how far size × loss may rise with no dither, in logarithms, for that to be tried
 USUAL_TRIALS = 16
 
 
@@ -32,6 +35,7 @@ class Setting(NamedTuple):
     dither: str
     k: int
     weight: float
+    strength: float | None = None  # of the dither, if not as the options say
 
 
 class Outcome(NamedTuple):
@@ -70,16 +74,16 @@ class TargetSearch:
             richest = self._outcomes.get(Setting(dither, most, 0))
             if richest and self._richness(richest) < 0:
                 self._try(Setting("diffusion", most, 1))
-            plain = self._try(Setting("none", k, 1))
-            if not self._best or plain.cost < self._outcomes[self._best[0]].cost + HOPELESS:
-                self._along_sizes("none", k, 1)
+            plain, usual = self._try(Setting("none", k, 1)), self._try(Setting(dither, k, 1))
+            if not self._best or plain.cost < usual.cost + HOPELESS:
+                self._along_strengths(self._along_sizes("none", k, 1))
         return self._verdict()
 
     def _trade_weight_for_colors(self, k: int) -> None:
         """From the k that suits the usual weight, try higher weights with more colours."""
         most = self._sizes[-1]
         if k < most:
-            usual, k = k, self._along_sizes("auto", most, MOST_WEIGHT)
+            usual, k = k, self._along_sizes("auto", min(4 * k, most), MOST_WEIGHT)
             self._along_sizes("auto", round((usual * k) ** 0.5), MOST_WEIGHT**0.5)
         # Sizes come in steps. The weight spends what is left, or makes room for one more colour.
         start = self._best[0] if self._best else Setting("auto", k, 1)
@@ -103,6 +107,15 @@ class TargetSearch:
         places = [-WEIGHT_SLOPE * log(weight + 0.02) for weight in weights]
         line = [start._replace(weight=weight) for weight in weights]
         self._cross(line, places, weights.index(start.weight))
+
+    def _along_strengths(self, undithered: int) -> None:
+        """Between two numbers of colours with no dither lies the lesser one with a weak dither."""
+        outcome = self._outcomes[Setting("none", undithered, 1)]
+        k = undithered - (self._options.quality is not None)
+        free = self._options.dither_strength is None and k in self._sizes[:COARSE_SIZES]
+        if free and self._meets(outcome) and abs(self._richness(outcome)) > 2 * SLACK:
+            line = [Setting("diffusion", k, 1, strength) for strength in STRENGTHS]
+            self._cross(line, [STRENGTH_SLOPE * it for it in STRENGTHS], len(line) // 4)
 
     def _cross(self, line: Sequence[Setting], places: Sequence[float], start: int) -> Setting:
         """The setting that just meets the target, in a line from poor to rich; else the nearest."""
@@ -159,6 +172,8 @@ class TargetSearch:
             done = len(self._outcomes)
             self._progress("searching", done, max(done + 1, USUAL_TRIALS))
         options = replace(self._options, dither=setting.dither)
+        if setting.strength is not None:
+            options = replace(options, dither_strength=setting.strength)
         trial = self._render(setting.k, options, setting.weight)
         score = self._score(trial)
         outcome = Outcome(

@@ -29,8 +29,15 @@ def test_quality_finds_the_content_of_a_large_blank_image():
 @pytest.mark.parametrize("format", ["png", "gif", "webp"])
 @pytest.mark.parametrize("budget", [2500, 4000, 8000])
 def test_max_size_spends_the_budget_and_never_more(budget, format):
-    size = len(kmquant.quantize(photo(150, 100), max_size=budget, format=format).to_bytes())
-    assert 0.92 * budget <= size <= budget
+    pixels = photo(150, 100)
+    found = kmquant.quantize(pixels, max_size=budget, format=format).report
+    assert found.output_bytes <= budget
+    if found.output_bytes < 0.92 * budget:  # then the rest can buy neither a colour nor a dither
+        richer = [{"dither": "none"}, {}, {"dither": "diffusion", "dither_strength": 0.2}]
+        for more, options in product((0, 1), richer):
+            other = kmquant.quantize(pixels, found.colors + more, format=format, **options).report
+            assert other.output_bytes > budget or other.quality <= found.quality
+        assert found.colors < 8
 
 
 @pytest.mark.parametrize("pixels", [photo(), icon(), page()], ids=["photo", "icon", "page"])
@@ -153,3 +160,10 @@ def test_no_dither_wins_where_dither_only_costs_bytes(target):
 
     found = TargetSearch(render, quality, range(2, 257), Options(**target), None).best()
     assert len(found.data) in (4900, 5000, 5100)
+
+
+def test_a_weak_dither_spends_what_is_too_little_for_another_colour():
+    pixels = photo(150, 100)
+    weak = kmquant.quantize(pixels, 4, format="gif", dither="diffusion", dither_strength=0.3)
+    found = kmquant.quantize(pixels, format="gif", max_size=len(weak.to_bytes()) + 40)
+    assert found.report.quality > weak.report.quality - 0.5

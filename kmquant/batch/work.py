@@ -97,12 +97,17 @@ class Work:
             from kmquant.animation import clip, result
 
             return result.Animation(picture, clip.Timing(), options, request.palette, self.progress)
-        return api.render(picture, options, request.palette, self.progress)
+        still = api.render(picture, options, request.palette, self.progress)
+        if job.stand_in and request.shared_palette and still.picture.uncut is not None:
+            raise KeepOriginal("the shared palette would cut its soft edges; compress it alone")
+        return still
 
 
 def common_palette(jobs: list[Job], request: Request, progress: Progress) -> Palette | None:
     """Jobs whose images cannot be used have no say. None if none is left."""
     due = [job for job in open_jobs(jobs) if job.format in OUTPUT_FORMATS]
+    if request.in_place and (earlier := _earlier_palette(due, request)):
+        return earlier
 
     def pictures() -> Iterator[Picture]:
         for done, job in enumerate(due):
@@ -114,6 +119,16 @@ def common_palette(jobs: list[Job], request: Request, progress: Progress) -> Pal
     if (first := next(usable, None)) is None:
         return None
     return api.design_for(chain([first], usable), Options.of(**request.options))
+
+
+def _earlier_palette(jobs: list[Job], request: Request) -> Palette | None:
+    """The table that the same command gave some of these files, which are not done again."""
+    for job in sorted(jobs, key=lambda job: job.format != "png"):  # the others pad a table
+        with suppress(KmquantError, OSError):
+            if read_mark(job.input, job.format) == _mark(request):
+                table = read_picture(job.source, as_stored=True).table
+                return None if table is None else Palette(table, clustered=True)
+    return None
 
 
 def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Options]:

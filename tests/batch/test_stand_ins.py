@@ -173,3 +173,19 @@ def test_resize_writes_every_image_at_its_new_size():
     noise("in/a.jpg", side=64, quality=5), deep("in/b.png")
     records = compress("in", "-o", "out", "--resize=30x20", "--crop", "--shared-palette")
     assert [Image.open(record["output"]).size for record in records] == [(30, 20)] * 2
+
+
+def test_a_shared_palette_in_place_keeps_its_table_for_later_files():
+    first = saved("a.png", photo(80, 80))
+    compress(first, "--in-place", "--shared-palette", "-k8")
+    later = saved("b.png", 255 - photo(80, 80)[..., :3])
+    assert statuses(compress(".", "--in-place", "--shared-palette", "-k8")) == ["kept", "written"]
+    assert Image.open(later).getpalette() == Image.open(first).getpalette()
+
+
+def test_a_shared_palette_cuts_no_soft_edges_in_place():
+    pixels = np.dstack([photo(80, 80)[..., :3], np.full((80, 80), 255, np.uint8)])
+    pixels[0], pixels[1, :3, 3] = 0, 200
+    name, before = saved("a.png", pixels), tree()
+    (record,) = compress(name, "--in-place", "--shared-palette", "-k4")
+    assert tree() == before and "soft edges" in record["notes"][0]

@@ -15,6 +15,7 @@ def run() -> None:
     try:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin against ours
         gc.set_threshold(100_000)  # imports make many objects and no garbage
+        bytes(2 << 20)  # once glibc has freed so much, it reuses the pages of smaller arrays
         if os.name == "posix":
             _fill_closed_streams()
             _watch_for_interrupt()

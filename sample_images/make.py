@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 from scipy.interpolate import splev, splprep
@@ -141,10 +143,50 @@ def logo() -> Image.Image:
     return large.reduce(4)
 
 
+def chart() -> Image.Image:
+    """Invented data: thin lines with a legend, soft bands and translucent dots."""
+    rng, days = np.random.default_rng(0), np.arange(120)
+    figure = Figure((4.8, 3.2), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    for number, name in enumerate(("North", "East", "South", "West")):
+        level = gaussian_filter(rng.normal(size=len(days)).cumsum(), 2) + 3 * number
+        axes.plot(days, level, label=name)
+        axes.fill_between(days, level - 1.2, level + 1.2, alpha=0.15)
+        axes.scatter(days[::3], level[::3] + rng.normal(size=40), s=9, alpha=0.6)
+    axes.set(xlabel="Day", ylabel="Sightings over the mean")
+    axes.legend(loc="upper left", ncols=2)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def screenshot() -> Image.Image:
+    """An invented program's window: text, flat panels, a gradient and a thumbnail."""
+    image = Image.new("RGB", (480, 300), "#fbfbfd")
+    pen = ImageDraw.Draw(image)
+    for row in range(40):
+        pen.line((0, row, 480, row), (52 - row // 2, 110 - row, 170 - row))
+    pen.text((14, 20), "Field notes", "white", anchor="lm", font_size=18)
+    pen.rectangle((0, 40, 110, 300), "#eceef2")
+    for number, name in enumerate(("Sightings", "Places", "Species", "Settings")):
+        pen.text((14, 58 + 26 * number), name, "#30343b" if number else "#1a63c8", font_size=14)
+    image.paste(bird().resize((150, 100), Image.Resampling.LANCZOS), (126, 56))
+    lines = ("Common kingfisher", "Seen at 07:42, by the old mill", "Perched, then dived twice")
+    for number, line in enumerate(lines):
+        pen.text((288, 58 + 24 * number), line, "#202124", font_size=13 if number else 17)
+    pen.rounded_rectangle((288, 130, 368, 156), 5, "#1f8a4c")
+    pen.text((328, 143), "Confirm", "white", anchor="mm", font_size=14)
+    for number in range(5):
+        pen.line((126, 176 + 24 * number, 466, 176 + 24 * number), "#dadce0")
+        entry = f"{3 + 5 * number} May: {2 + number * 3 % 4} birds on the east bank, wind light"
+        pen.text((128, 181 + 24 * number), entry, "#5f6368", font_size=13)
+    return image
+
+
 def photo() -> Image.Image:
     return Image.fromarray(data.coffee()).resize((420, 280), Image.Resampling.LANCZOS)
 
 
 if __name__ == "__main__":
-    for make in (bird, logo, photo):
+    for make in (bird, chart, logo, photo, screenshot):
         make().save(Path(__file__).with_name(f"{make.__name__}.png"), optimize=True)

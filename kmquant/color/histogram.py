@@ -43,10 +43,13 @@ class Histogram:
 
 
 class Counter:
-    """Adds up pixels, from any number of images, in at most `limit` bins."""
+    """Adds up pixels, from any number of images, in at most `limit` bins.
 
-    def __init__(self, limit: int) -> None:
-        self._table = counting.Table(limit)
+    If the colours outnumber them, and so are no longer exact, there are at most `coarse_limit`.
+    """
+
+    def __init__(self, limit: int, coarse_limit: int | None = None) -> None:
+        self._table = counting.Table(limit, min(coarse_limit or limit, limit))
         self._clear = 0
 
     def add(self, pixels: Packed, classes: Bytes | None = None, weights: Bytes = _LEVELS) -> None:

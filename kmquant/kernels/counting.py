@@ -9,22 +9,25 @@ import numpy as np
 class Table:
     """A hash table of at most `limit` colour bins, which coarsen by a bit whenever they overflow.
 
-    Each bin sums its pixels' weights and channels, so its mean is exact however coarse it gets.
+    From the first overflow on, there are at most `coarse_limit`, which is no more. Each bin sums
+    its pixels' weights and channels, so its mean is exact however coarse it gets.
     Clear pixels are passed over, and opaque ones never share a bin with translucent ones.
     """
 
     size = cython.declare(cython.int, visibility="readonly")
     dropped_bits = cython.declare(cython.int, visibility="readonly")
     limit: cython.int
+    coarse_limit: cython.int
     mask: cython.uint
     shift: cython.int
     slots: cython.int[::1]  # a bin's number plus one; 0 is free
     keys: cython.uint[::1]
     sums: cython.longlong[:, ::1]  # weight, red, green, blue, alpha, runs
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, coarse_limit: int) -> None:
         bits = (2 * limit).bit_length()
         self.limit, self.mask, self.shift = limit, 0xFFFFFFFF, 32 - bits
+        self.coarse_limit = coarse_limit
         self.slots = np.zeros(1 << bits, np.int32)
         self.keys = np.empty(limit + 1, np.uint32)
         self.sums = np.empty((limit + 1, 6), np.int64)
@@ -106,7 +109,7 @@ class Table:
 
         self.mask &= ~(channels << self.dropped_bits // 3)
         self.dropped_bits += 1
-        self.size = 0
+        self.size, self.limit = 0, self.coarse_limit
         self.slots[:] = 0
         for old in range(bins):
             for i in range(6):

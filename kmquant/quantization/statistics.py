@@ -43,9 +43,9 @@ def count_colors(pictures: Picture | Iterable[Picture], options: Options) -> Col
     """Count the pictures' colours, holding only one picture at a time."""
     tuned = is_tuned(options)
     if isinstance(pictures, Picture):
-        counter, pictures = Counter(_bins(options, pictures.pixels.size // 4)), [pictures]
+        counter, pictures = _counter(options, pictures.pixels.size // 4), [pictures]
     else:
-        counter = Counter(_bins(options, None))
+        counter = _counter(options, 1 << 30)
     finder, pixels = FlatFinder(), 0
     for picture in pictures:
         for frame in as_packed(picture.pixels):
@@ -64,15 +64,13 @@ def count_colors(pictures: Picture | Iterable[Picture], options: Options) -> Col
     return ColorStats(histogram, *finder.flats(), mean_run)
 
 
-def _bins(options: Options, pixels: int | None) -> int:
-    """The histogram's size. An image known to be small gets less, which is quicker to set up."""
+def _counter(options: Options, pixels: int) -> Counter:
+    """A small image gets fewer bins, which are quicker to set up."""
     if not is_tuned(options):
-        most = min(tuning.CLASSIC_BINS + (pixels or 1 << 30) // 32, 1 << 19)
-        return max(min(pixels or most, most), MAX_COLORS)  # still room for every colour
+        exact = max(min(pixels, tuning.EXACT_COLORS), MAX_COLORS)
+        return Counter(exact, tuning.CLASSIC_BINS + pixels // 32)
     most = tuning.EFFORTS[options.effort].bins
-    return max(
-        min((pixels or 1 << 30) // tuning.PIXELS_PER_BIN, most), min(most, tuning.LEAST_BINS)
-    )
+    return Counter(min(max(pixels // tuning.PIXELS_PER_BIN, tuning.LEAST_BINS), most))
 
 
 def is_tuned(options: Options) -> bool:

@@ -55,7 +55,8 @@ PIXEL_ART_CUT, PIXEL_ART_RUN = 4, 1.7  # Cut by more, it needs such runs, or may
 
 # The palette
 
-CLASSIC_BINS = 200_000  # bounds memory; an image with more colours than this is binned finely
+EXACT_COLORS = 1 << 19  # textbook k-means sees every colour of an image with no more than this,
+CLASSIC_BINS = 200_000  # and otherwise about this many fine bins, to bound memory
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 FLAT_WEIGHT = 4.0  # a flat colour is not dithered, so its error counts for more

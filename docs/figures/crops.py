@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 SAMPLES = HERE.parents[1] / "sample_images"
 CORNERS = {
     "screenshot": (200, 30),
-    "chart": (50, 10),
+    "chart": (230, 30),
     "logo": (90, 30),
     "bird": (300, 70),
     "photo": (190, 30),

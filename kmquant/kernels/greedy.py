@@ -12,13 +12,11 @@ def follow(
     hue_weights: cython.const[cython.float][::1],
     keep_bits: cython.float,
     start_bits: cython.float,
-    lead: cython.int,
-    distances: cython.ushort[:, ::1],
 ) -> None:
-    """Fill in a strip, and note in `distances`, zeros of height × (1 + width), what was copied.
+    """Fill in a strip.
 
     A copy goes on while a pixel's error is worth less than `keep_bits`, and starts where that of
-    three pixels is worth less than `start_bits`. No row copies from the first `lead`.
+    three pixels is worth less than `start_bits`.
     """
     width: cython.Py_ssize_t = strip.width
     offsets = cython.declare(cython.Py_ssize_t[4], [width, 1, width + 1, width - 1])
@@ -30,7 +28,7 @@ def follow(
         for y in range(strip.pixels.shape[0]):
             free: cython.bint = strip.begin_row(y)
             chosen: cython.p_uchar = strip.chosen
-            above: cython.bint = y > 0 and y != lead and 4 < width < 32767
+            above: cython.bint = y > 0
             offset: cython.Py_ssize_t = 0
             aimed: cython.Py_ssize_t = 0
             error[0] = error[1] = error[2] = error[3] = 0
@@ -50,7 +48,7 @@ def follow(
                         if bits < least:
                             least, offset = bits, offsets[i]
                 if offset:
-                    chosen[x], distances[y, 1 + x] = chosen[x - offset], offset + (offset > 1)
+                    chosen[x] = chosen[x - offset]
                     leave(strip.targets + x, strip.palette.colors + 4 * chosen[x], error)
                 else:
                     chosen[x] = strip.nearest_byte(x, 1, error)

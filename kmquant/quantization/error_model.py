@@ -61,8 +61,7 @@ def class_weights(style: tuning.Style, curved: bool) -> Floats:
     """
     repeats, grades = np.divmod(np.arange(256), GRADES)
     levels = _LEVEL_OF_GRADE[grades]
-    visibility = style.unmasked + 1 / (1 + (levels / style.masking) ** 2)
-    lightness = np.maximum(visibility / style.lam, (1.0 + levels) ** -2 / style.smooth_lam)
+    lightness = np.maximum(VISIBILITY[levels] / style.lam, (1.0 + levels) ** -2 / style.smooth_lam)
     hue = style.hue * lightness + style.unmasked_hue / style.lam
     axes = [lightness, hue, tuning.BLUE_YELLOW * hue, tuning.ALPHA_WEIGHT * lightness]
     weights = np.array(axes if curved else [lightness] * 4)

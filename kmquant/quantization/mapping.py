@@ -114,10 +114,11 @@ def map_pixels(
     exact = colors if design.fixed else kept_colors(options)
     effort = tuning.EFFORTS[options.effort]
     depth = effort.depth if plan.busy * pixels.size <= tuning.DENSE_PIXELS else effort.dense_depth
-    hasty = not effort.rows
-    per_byte = 8 // bit_depth(len(colors)) if style and not hasty else 1
+    searching = style is not None and effort.rows > 0
+    per_byte = 8 // bit_depth(len(colors)) if searching else 1
+    stride = 1 - -width // per_byte
     indices = np.empty(pixels.shape, np.uint8)
-    distances = np.empty((height, 1 - -width // per_byte), np.uint16) if style else None
+    distances = np.empty((height, stride), np.uint16) if searching else None
     strips, done = _strips(height, width, plan.busy), count(1)
 
     def diffuse(palette: nearest.Palette, rows: slice, counts: Counts) -> Bytes:
@@ -130,14 +131,18 @@ def map_pixels(
         strip = diffusion.Strip(
             palette, block, classes, plan.weights[0], plan.shares, plan.limit, out
         )
-        if style is None or distances is None:
+        if style is None:
             strip.dither()
-            return out[lead:]
-        found = np.zeros((len(out), distances.shape[1]), np.uint16)
-        if hasty:
-            greedy.follow(strip, plan.weights[1], tuning.KEEP_BITS, tuning.START_BITS, lead, found)
-            distances[rows] = found[lead:]
-            return out[lead:]
+        elif distances is None:
+            greedy.follow(strip, plan.weights[1], tuning.KEEP_BITS, tuning.START_BITS)
+        else:
+            distances[rows] = search(strip, style, len(out), lead, counts)
+        return out[lead:, :width]
+
+    def search(
+        strip: diffusion.Strip, style: tuning.Style, height: int, lead: int, counts: Counts
+    ) -> NDArray[np.uint16]:
+        found = np.zeros((height, stride), np.uint16)
         viterbi.Search(
             lanes.Lanes(
                 strip, plan.weights, round(style.quartic), per_byte, effort.rows, effort.across
@@ -152,8 +157,7 @@ def map_pixels(
             effort.copies,
             tuning.DOUBT_BITS,
         ).run(lead, found)
-        distances[rows] = found[lead:]
-        return out[lead:, :width]
+        return found[lead:]
 
     def map_strip(rows: slice) -> Counts:
         palette = nearest.Palette(colors, design.alpha, *design.space.tables)
@@ -170,7 +174,7 @@ def map_pixels(
         return counts - expected
 
     counts = np.sum(parallel_map(map_strip, strips, options.jobs), axis=0, dtype=np.int32)
-    return Mapping(indices, distances if per_byte * bit_depth(len(colors)) == 8 else None, counts)
+    return Mapping(indices, distances, counts)
 
 
 def _strips(height: int, width: int, busy: float) -> list[slice]:

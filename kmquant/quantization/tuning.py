@@ -84,7 +84,7 @@ EXPANSION_GRAIN = 0.12  # what a single pixel's error counts for, beside their m
 EXPANSION_STEP = 1.4  # past the mean error, since a centre is only part of each mix
 
 UNPRUNED_K = 64  # whoever asks for so few colours wants them all
-ENTRY_BITS = 30.0  # three or four bytes of table, and a code in the Huffman header
+ENTRY_BITS = 36.0  # three or four bytes of table, and a code in the Huffman header
 LITERAL_SHARE = 0.6  # of the runs of a colour, about how many the file spells out
 PRUNE_REACH = 4.0  # entries further apart stay apart, however rare
 
@@ -111,19 +111,17 @@ class Style(NamedTuple):
     edge_masking: float  # as EDGE_MASKING; below 0, edges are spared the more, lest they fray
     prune_weight: float  # of the error from merging entries, which has one sign over whole areas
     run_bits: float  # above a run's true price, since runs are what streaks are made of
-    masking: float  # as MASKING
-    unmasked: float  # and UNMASKED
 
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0, 6, 0.14),
-    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.3, 2, 6, 0.14),
+    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
+    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.1, 2),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
-    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8, 6, 0.14),
+    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
-    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6, 6, 0.14),
+    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
 }
 BUSY_POWER = 0.42  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.2  # and as fewer of those have detail that copying would wear away
@@ -136,7 +134,7 @@ DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as 
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 
-KEEP_BITS, START_BITS = 3.0, 6.0
+KEEP_BITS, START_BITS = 10.0, 20.0  # at effort 1, the errors at which a copy ends, or never starts
 LENGTH_BITS = 5.0  # about what a copy pays for its length
 DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
 KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other

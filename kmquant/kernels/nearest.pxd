@@ -24,8 +24,8 @@ cdef class Palette:
     cdef int below[258]  # for each 256th of that coordinate's range, how many lie lower
     cdef float steps  # such 256ths in a unit
     cdef int guess  # the rank that was nearest last time
-    cdef unsigned int cached_pixels[4096]
-    cdef short cached_indices[4096]  # plus one
+    cdef unsigned int cached_pixels[16384]
+    cdef short cached_indices[16384]  # plus one
 
     cdef void project(self, unsigned int pixel, float* color) noexcept nogil
     cdef int nearest_to_pixel(self, unsigned int pixel) noexcept nogil

@@ -90,7 +90,7 @@ class Palette:
     @cython.exceptval(check=False)
     def nearest_to_pixel(self, pixel: cython.uint) -> cython.int:
         golden: cython.uint = 0x9E3779B1
-        slot: cython.uint = (pixel * golden) >> 20
+        slot: cython.uint = (pixel * golden) >> 18
         color = cython.declare(cython.float[4])
         if self.cached_pixels[slot] != pixel or not self.cached_indices[slot]:
             self.project(pixel, color)

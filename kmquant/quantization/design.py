@@ -116,9 +116,9 @@ def _cluster_for_the_eye(
     points, plain = Points.of(coords, weights), weights
     fit = cluster(points, k, options, pinned, progress)
 
-    # No dither hides an error that no mix of entries can pay back. Such an error costs more than its
-    # square, so that a small, distinct ink comes before another shade of the background.
-    for again in range(tuning.OUTLIER_ROUNDS):
+    # An error that no mix of entries can pay back costs more than its square, so that a small,
+    # distinct ink comes before another shade of the background.
+    for again in range(tuning.EFFORTS[options.effort].reweightings):
         errors = np.square(coords.T - fit.centers.T.take(fit.labels, axis=1)).sum(axis=0)
         typical = float(np.average(errors[:bins], weights=varied))
         visible = max(tuning.OUTLIER_ERROR**2, tuning.OUTLIER_RATIO**2 * typical)

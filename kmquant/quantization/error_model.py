@@ -54,6 +54,16 @@ def classify(
     return classes
 
 
+def lock_rough(block: Packed, classes: Bytes) -> Packed:
+    """With no time to search, dither only where bands would show.
+
+    Returns the pixels with the low bits of the rest evened out, so that they are looked up sooner.
+    """
+    rough = (texture(block) > tuning.BANDING_TEXTURE) & (classes == 0)
+    classes |= rough.view(np.uint8) * np.uint8(regions.LOCKED_CLASS)
+    return block ^ ((block ^ np.uint32(0x020202)) & (rough * np.uint32(0x030303)))
+
+
 def class_weights(style: tuning.Style, curved: bool) -> Floats:
     """4 × 256: for each class, the bits that a unit of squared error costs along each axis.
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kmquant.arrays import Bytes, Floats, Packed, as_packed, squared_distances
 from kmquant.color.spaces import KERNEL_RANGE
 from kmquant.images.scanlines import bit_depth
-from kmquant.kernels import diffusion, greedy, huffman, lanes, nearest, viterbi
+from kmquant.kernels import diffusion, huffman, lanes, nearest, viterbi
 from kmquant.options import Options, Progress
 from kmquant.quantization import error_model, tuning
 from kmquant.quantization.constraints import kept_colors
@@ -124,17 +124,18 @@ def map_pixels(
     def diffuse(palette: nearest.Palette, rows: slice, counts: Counts) -> Bytes:
         lead = min(rows.start, LEAD_ROWS)
         block = np.ascontiguousarray(pixels[rows.start - lead : rows.stop])
-        classes = error_model.classify(
-            block, flats, exact, style is not None, style.edge_masking if style else 0
-        )
+        if style and searching:
+            classes = error_model.classify(block, flats, exact, True, style.edge_masking)
+        else:
+            classes = error_model.classify(block, flats, exact, graded=False)
+            if style:
+                block = error_model.lock_rough(block, classes)
         out = np.zeros((len(block), width + -width % per_byte), np.uint8)
         strip = diffusion.Strip(
             palette, block, classes, plan.weights[0], plan.shares, plan.limit, out
         )
-        if style is None:
+        if style is None or distances is None:
             strip.dither()
-        elif distances is None:
-            greedy.follow(strip, plan.weights[1], tuning.KEEP_BITS, tuning.START_BITS)
         else:
             distances[rows] = search(strip, style, len(out), lead, counts)
         return out[lead:, :width]

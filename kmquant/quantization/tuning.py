@@ -11,8 +11,9 @@ class Effort(NamedTuple):
     bins: int  # of the histogram, at most
     relocations: int
     tol: float
+    reweightings: int  # the most times that k-means runs again for the sake of outliers
     expansions: int
-    rows: int  # every copy is tried from this many rows up,
+    rows: int  # every copy is tried from this many rows up (with 0 there is no search),
     across: int  # and from this many places across; the product is a multiple of 16
     depth: int  # copies that the hash table proposes for a pixel,
     dense_depth: int  # and how many in an image with more than DENSE_PIXELS to choose
@@ -23,11 +24,11 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    1: Effort(4096, 0, 1e-1, 0, 0, 16, 0, 0, 2, 6, 1, rate_weight=0.7),
-    2: Effort(4096, 1, 5e-2, 0, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.85),
-    3: Effort(12288, 3, 3e-2, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
-    4: Effort(32768, 16, 3e-3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.05),
-    5: Effort(65536, 48, 5e-4, 4, 16, 96, 64, 32, 32, 1, 4, rate_weight=1.1),
+    1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
+    2: Effort(4096, 0, 5e-2, 1, 0, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.9),
+    3: Effort(12288, 3, 3e-2, 3, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
+    4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.1),
+    5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 3, rate_weight=1.2),
 }
 DENSE_PIXELS = 150_000
 
@@ -76,7 +77,6 @@ OUTLIER_RATIO = 1.5  # as long as it is also this many times the typical error
 MOST_OUTLIER_WEIGHT = 8  # or blends would outrank what they are blends of
 OUTLIER_GAIN = 0.15  # k-means runs again if such errors add this share to its distortion,
 OUTLIER_AGAIN = 0.4  # or, each further time, this much more; or while it has entries to spare
-OUTLIER_ROUNDS = 3
 
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered
@@ -134,7 +134,7 @@ DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as 
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
 
-KEEP_BITS, START_BITS = 10.0, 20.0  # at effort 1, the errors at which a copy ends, or never starts
+BANDING_TEXTURE = 0  # more texture than this breaks bands up by itself
 LENGTH_BITS = 5.0  # about what a copy pays for its length
 DOUBT_BITS = 20.0  # a proposed copy that errs by more in three pixels will not pay
 KEY_MASK = 0xF0F0F0F0  # pixels that agree in these bits may serve for each other

@@ -7,14 +7,14 @@ import numpy as np
 
 from kmquant.arrays import Bytes, Floats, Labels, Packed, as_packed, as_rgba, squared_distances
 from kmquant.cluster.fit import Fit
-from kmquant.cluster.kmeans import Progress, Search, find_clusters
+from kmquant.cluster.kmeans import Search, find_clusters
 from kmquant.cluster.points import Points
 from kmquant.color.blending import is_opaque, is_soft
 from kmquant.color.histogram import Histogram
 from kmquant.color.spaces import PERCEPTUAL, Space, space_named
 from kmquant.errors import InputError, OptionError
 from kmquant.images import Picture
-from kmquant.options import Options
+from kmquant.options import Options, Progress
 from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors, least_colors, setting, union
 from kmquant.quantization.error_model import among, nearest_entries

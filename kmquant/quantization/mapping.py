@@ -75,10 +75,10 @@ def plan_mapping(
     shares[:4] = style.right, style.down_left, style.down, style.down_right
     usual = np.interp(rate_weight, tuning.FADING_RATE_WEIGHT, [1, 0])
     if min(pixels.shape) < tuning.SMALL_SIDE and len(design.colors) > tuning.UNPRUNED_K:
-        style, usual = (
-            style._replace(hue=style.hue * tuning.SMALL_HUE, lam=style.lam * tuning.SMALL_LAMBDA),
-            usual * tuning.SMALL_DITHER,
+        style = style._replace(
+            hue=style.hue * tuning.SMALL_HUE, lam=style.lam * tuning.SMALL_LAMBDA
         )
+        usual *= tuning.SMALL_DITHER
     shares *= usual if strength is None else strength / shares.sum()
     style = style._replace(lam=style.lam * rate_weight, smooth_lam=style.smooth_lam * rate_weight)
     limit = max(style.limit * max(errors.plain, style.lam) ** 0.5 * scale, least_limit)
@@ -174,8 +174,8 @@ def map_pixels(
             progress("mapping", next(done), len(strips))
         return counts - expected
 
-    counts = np.sum(parallel_map(map_strip, strips, options.jobs), axis=0, dtype=np.int32)
-    return Mapping(indices, distances, counts)
+    counts = parallel_map(map_strip, strips, options.jobs)
+    return Mapping(indices, distances, sum(counts[1:], counts[0]))
 
 
 def _strips(height: int, width: int, busy: float) -> list[slice]:

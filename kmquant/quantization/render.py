@@ -96,25 +96,20 @@ def _search(
         return colors, map_pixels(pixels, design, plan, expected, options, progress)
 
     labels = nearest_entries(histogram.packed, as_packed(colors), design.space, design.alpha)
-    weights = np.bincount(labels, histogram.weights, len(colors)) / tuning.SMOOTH_WEIGHT
-    uses = np.bincount(labels, histogram.runs, len(colors)) * tuning.LITERAL_SHARE
+    amounts = histogram.weights / tuning.SMOOTH_WEIGHT, histogram.runs * tuning.LITERAL_SHARE
+    weights, uses = (np.bincount(labels, each, len(colors)).astype(np.float64) for each in amounts)
     # The background goes first, so that the zero which begins each row of a PNG joins its runs.
     order = np.argsort(np.arange(len(colors)) != _background(pixels, design), kind="stable")
     colors, weights, uses = colors[order], weights[order], uses[order]
     prunable = len(colors) > tuning.UNPRUNED_K and options.channel_bits is None
-    mapping = None
-    for _ in range(tuning.EFFORTS[options.effort].passes):
-        if prunable and len(colors) > 16:
-            uses = uses if mapping is None else mapping.counts[: len(colors)].astype(np.float64)
+    for _ in range(tuning.EFFORTS[options.effort].passes if prunable else 1):
+        if prunable:
             colors, weights, uses = _prune(colors, weights, uses, design, plan.style, options)
-        expected = expected_counts(uses)
-        if mapping is not None and prunable and len(colors) > 16:
-            expected[: len(colors)], expected[256:] = uses // 2, mapping.counts[256:] // 2
-        elif mapping is not None and not prunable:
-            expected = mapping.counts // 2
         trial = design._replace(colors=colors)
-        mapping = map_pixels(pixels, trial, plan, expected, options, progress)
-    assert mapping is not None
+        mapping = map_pixels(pixels, trial, plan, expected_counts(uses), options, progress)
+        if scanlines.bit_depth(len(colors)) < 8:  # its counts are of bytes, not of entries
+            break
+        uses = mapping.counts[: len(colors)].astype(np.float64)
     return colors, mapping
 
 

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from numbers import Real
 from typing import Any, BinaryIO, NamedTuple
 
@@ -182,15 +181,12 @@ def source_of(source: Any, timing: Timing, options: Options) -> Source:
             with open(source, "rb") as file:
                 if not file.seekable():
                     return source_of(read_stream(file), timing, options)
-                is_image = sniff_format(file.read(HEAD_BYTES))
+                head = file.read(HEAD_BYTES)
         except OSError as error:
             raise InputError(f"{str(error.strerror).lower()}; check the path") from error
-        opener = partial(open, source, "rb")
-        return _animation(source, timing, options) if is_image else _video(opener, timing, options)
+        return _file(source, head, timing, options)
     if isinstance(source, bytes):
-        if sniff_format(source):
-            return _animation(source, timing, options)
-        return _video(partial(io.BytesIO, source), timing, options)
+        return _file(source, source, timing, options)
     if hasattr(source, "read"):
         return _piped(source, timing, options)
     if isinstance(source, Iterable):
@@ -198,6 +194,16 @@ def source_of(source: Any, timing: Timing, options: Options) -> Source:
             source = [source]  # one image, and no stack of greys
         return _stills(source, timing, options)
     return _animation(source, timing, options)
+
+
+def _file(source: Any, head: bytes, timing: Timing, options: Options) -> Source:
+    """A path or bytes. What is no image is taken for video."""
+    if not head:
+        raise InputError("the file is empty; export it again")
+    if sniff_format(head):
+        return _animation(source, timing, options)
+    opener = partial(io.BytesIO, source) if source is head else partial(open, source, "rb")
+    return _video(opener, timing, options)
 
 
 def frames_named(inputs: Iterable[str], output: str | None) -> list[str]:
@@ -291,26 +297,13 @@ def _loaded(picture: Picture) -> Source:
 def _video(
     opener: Callable[[], Any], timing: Timing, options: Options, once: bool = False
 ) -> Source:
-    def readings() -> Iterator[tuple[Any, Video]]:
-        while True:
-            file = opener()
-            try:
-                video = Video(file, options)
-            except BaseException:
-                file.close()
-                raise
-            yield file, video
-
-    opened = readings()
-    first = next(opened)
-    opened = chain([first], opened)
+    first = Video(opener(), options)
+    unread = [first]
 
     def read() -> Iterator[Timed]:
-        file, video = next(opened)
-        with file:
-            yield from video.frames(timing.span[0])
+        return (unread.pop() if unread else Video(opener(), options)).frames(timing.span[0])
 
-    return Source(read, once, first[1].seconds * first[1].rate, first[1].seconds, VIDEO_RATE)
+    return Source(read, once, first.seconds * first.rate, first.seconds, VIDEO_RATE)
 
 
 def _piped(file: BinaryIO, timing: Timing, options: Options) -> Source:
@@ -331,10 +324,15 @@ class _Resumed(io.RawIOBase):
     """A stream whose first bytes have been read already."""
 
     def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
+        self._head, self._rest, self._position = io.BytesIO(head), rest, 0
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int = -1) -> bytes:
-        return self._head.read(size) or self._rest.read(size)
+        data = self._head.read(size) or self._rest.read(size)
+        self._position += len(data)
+        return data
+
+    def tell(self) -> int:
+        return self._position

@@ -78,6 +78,8 @@ class Encoder:
         self._progress, self._indexed = progress, indexed
         self._job = Job(clip.first, clip.plays, options, clip.workers, keep_indices=indexed)
         self._counted, self._alphas = cache(self._count), cache(self._find_alphas)
+        plain = options.k == MAX_COLORS and is_tuned(options) and not options.color_bits
+        self._own_tables = plain and phrases.suits(options) and palette is None and not indexed
 
     def best(self) -> Outcome:
         options, budget = self._options, self._options.max_bytes
@@ -91,7 +93,7 @@ class Encoder:
         elif options.quality is not None:
             found = self._reaching(max(options.quality, options.min_quality or 0), exact)
         elif budget:
-            found = targets.best_within(self._clip, self._run, budget)
+            found = self._within(budget)
             if found.quality < tuning.POOR_QUALITY:
                 self._clip.notes["it fits, but looks poor; --resize or --fps may do better"] = None
         else:
@@ -117,6 +119,17 @@ class Encoder:
                 f"{options.min_quality:g}; lower --min-quality to allow it"
             )
 
+    def _within(self, budget: int) -> Outcome:
+        found = targets.best_within(self._clip, self._run, budget)
+        if self._own_tables and budget < len(found.data) < tuning.ONE_TABLE_GAIN * budget:
+            # Flat colours stay exact at any rate weight, so only a smaller palette gives them up.
+            self._own_tables = False
+            shared = targets.best_within(self._clip, self._run, budget)
+            found = min(found, shared, key=lambda outcome: len(outcome.data))
+        if len(found.data) > budget:
+            raise TargetError(targets.out_of_reach(self._clip, found, budget))
+        return found
+
     def _reaching(self, quality: float, exact: Outcome | None) -> Outcome:
         found = targets.smallest_reaching(self._clip, self._run, quality)
         if exact and (found.quality < quality or len(exact.data) <= len(found.data)):
@@ -139,14 +152,10 @@ class Encoder:
             yield frame
 
     def _run(self, sample: Iterable[Frame] | None, weight: float, last: bool = False) -> Outcome:
-        options = self._options
-        plain = options.k == MAX_COLORS and is_tuned(options) and not options.color_bits
         if self._palette is not None:
             mapper = self._given(self._palette, weight)
-        elif plain and phrases.suits(options) and not self._indexed:
-            mapper = None
         else:
-            mapper = self._designed(weight)
+            mapper = None if self._own_tables else self._designed(weight)
         frames = self._told(sample, "sampling") if sample else self._frames("drawing", last)
         return engine.run(frames, self._job, mapper, weight)
 

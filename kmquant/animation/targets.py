@@ -11,7 +11,6 @@ from kmquant.animation import tuning
 from kmquant.animation.clip import Clip
 from kmquant.animation.engine import Outcome
 from kmquant.animation.streams import Spool
-from kmquant.errors import TargetError
 from kmquant.images.frames import Frame
 
 Run = Callable[[Iterable[Frame] | None, float], Outcome]  # on a sample, or else on the whole clip
@@ -40,18 +39,21 @@ class Trial(NamedTuple):
 
 
 def best_within(clip: Clip, run: Run, budget: int) -> Outcome:
+    """The smallest there is, if that is too large."""
     goal = Goal(lambda size: math.log(budget / size), -math.log(LEAST_FILL), SIZE_SLOPE)
-    found = _search(clip, run, goal, lambda outcome: len(outcome.data), _estimated_size)
-    if (size := len(found.data)) > budget:
-        # At a size that fits only just, a smaller picture looks better than a coarser one.
-        usual = size * ROOM
-        width = int(clip.width * (budget / usual) ** (0.5 / AREA_POWER))
-        remedy = f"try --resize {width}x" if width >= 16 else "use a lower --fps or --duration too"
-        raise TargetError(
-            f"cannot fit {budget:,} bytes: the smallest result is {size:,}; "
-            f"{remedy}, or raise --max-size"
-        )
-    return found
+    return _search(clip, run, goal, lambda outcome: len(outcome.data), _estimated_size)
+
+
+def out_of_reach(clip: Clip, smallest: Outcome, budget: int) -> str:
+    """What to say, with a width that would fit."""
+    size = len(smallest.data)
+    # At a size that fits only just, a smaller picture looks better than a coarser one.
+    width = int(clip.width * (budget / (size * ROOM)) ** (0.5 / AREA_POWER))
+    remedy = f"try --resize {width}x" if width >= 16 else "use a lower --fps or --duration too"
+    return (
+        f"cannot fit {budget:,} bytes: the smallest result is {size:,}; "
+        f"{remedy}, or raise --max-size"
+    )
 
 
 def smallest_reaching(clip: Clip, run: Run, quality: float) -> Outcome:

@@ -37,3 +37,4 @@ LEAST_RATE_WEIGHT, MOST_RATE_WEIGHT = 0.01, 60.0
 POOR_QUALITY = 50  # a size that leaves less gets a note
 CAREFUL_RATE_WEIGHT = 0.1  # for one more try, where the result is under the floor
 FEWER_COLORS_FROM = 3.0  # past this rate weight, one palette for all frames shrinks as it grows
+ONE_TABLE_GAIN = 1.5  # such a palette is tried if the file is at most this many times too large

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -28,37 +29,49 @@ HDR_TRANSFERS = (16, 18)  # PQ and HLG
 
 HD_WIDTH, SD_HEIGHT = 1280, 576  # players take a larger video that does not say for BT.709
 SEEK_SECONDS = 5  # to a nearer start, it is as quick to decode
-CUT_SECONDS = 0.25  # a file that ends this long before it says is cut short
+CUT_SECONDS, CUT_SHARE = 0.25, 0.1  # a file that ends earlier than it says by either is cut short
+TS_PACKETS = 188, 192, 204  # bytes: a transport stream is a whole number of one of these
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own drop a WebM's alpha
 USUAL_RATE = 25
 
 
 class Video:
-    """One reading of a file, whose `seconds` and `rate` may not be known."""
+    """One reading of a file, whose `seconds` and `rate` may not be known. It closes the file."""
 
     def __init__(self, file: Any, options: Options) -> None:
+        self._file, self._options = file, options
+        weakref.finalize(self, file.close)
         try:
             import av
         except ImportError as error:
             raise InputError(
                 "it is no image, and video needs the video extra; add it with `pip install av`"
             ) from error
-        self._options = options
         with _explained("it is no video that can be read, or is cut short"):
             # A playlist could otherwise open other files and addresses.
             self._container: InputContainer = av.open(file, "r", options={"protocol_whitelist": ""})
+        if not self._container.streams:
+            self._container.close()
+            raise CutError
         cover = av.stream.Disposition.attached_pic
         streams = [it for it in self._container.streams.video if not it.disposition & cover]
         if not streams or self._container.format.name == "tty":  # FFmpeg plays text files too
             self._container.close()
             raise InputError("it has no video stream; give a video, an animation or frames")
         self._stream: VideoStream = streams[0]
+        self._decoder = self._stream.codec_context
+        tags = {name.lower(): value for name, value in self._stream.metadata.items()}
+        if tags.get("alpha_mode") == "1" and (name := ALPHA_DECODERS.get(self._decoder.name)):
+            own, self._decoder = self._decoder, cast(Any, av.CodecContext.create(name, "r"))
+            for tag in ("colorspace", "color_range", "color_primaries", "color_trc"):
+                setattr(self._decoder, tag, getattr(own, tag))
         self.rate = float(self._stream.average_rate or self._stream.guessed_rate or USUAL_RATE)
         self._aspect = self._stream.sample_aspect_ratio or 1
         self.seconds = (self._container.duration or 0) / av.time_base
 
     def frames(self, start: float) -> Iterator[tuple[Callable[[], Picture], float, float]]:
         """From `start` or before: what converts each frame, and its first and last second."""
-        with self._container, _explained("the video is damaged or cut short"):
+        with self._file, self._container, _explained("the video is damaged or cut short"):
             held, since, check = None, 0.0, SizeCheck()
             for number, (frame, time) in enumerate(self._decoded(start), 1):
                 check(number, frame.width, frame.height)
@@ -67,13 +80,15 @@ class Video:
                 held, since = frame, max(time, since)
             if held is None:
                 raise CutError
-            length = float(held.duration * (held.time_base or 0)) or 1 / self.rate
-            yield partial(self._picture, held), since, since + length
+            yield partial(self._picture, held), since, since + self._length(held)
+
+    def _length(self, frame: VideoFrame) -> float:
+        return float(frame.duration * (self._stream.time_base or 0)) or 1 / self.rate
 
     def _decoded(self, start: float) -> Iterator[tuple[VideoFrame, float]]:
         """Frames and their seconds from the first."""
-        stream, origin, time = self._stream, None, -1 / self.rate
-        packets, end = 0, 0.0
+        stream, origin, due = self._stream, None, 0.0
+        packets, end, last_byte = 0, 0.0, 0
         for packet in self._container.demux():
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
@@ -82,20 +97,29 @@ class Video:
             if packet.is_corrupt:
                 raise CutError
             packets += packet.size > 0
-            for frame in stream.decode(packet):
+            last_byte = max(last_byte, (packet.pos or 0) + packet.size)
+            for frame in self._decoder.decode(packet):
                 self._check(frame)
-                time = time + 1 / self.rate if frame.time is None else frame.time
+                time = due if frame.pts is None else float(frame.pts * (stream.time_base or 0))
+                due = time + self._length(frame)
                 if origin is None:
                     origin = time
                     if start > SEEK_SECONDS and self.seconds and (self._container.size or 0) > 0:
                         self._container.seek(int((origin + start - 1) * 1e6))
                         break
                 yield frame, time - origin
-        if (
-            0 < end < self.seconds - CUT_SECONDS - 2 / self.rate
-            and not 0 < stream.frames <= packets
-        ):
+        if self._is_cut(packets, end, last_byte):
             raise CutError
+
+    def _is_cut(self, packets: int, end: float, last_byte: int) -> bool:
+        """FFmpeg takes a cut for the end, so what it read is held against what the file says."""
+        format = self._container.format.name
+        if format == "yuv4mpegpipe":
+            return bool(self._file.tell() > last_byte)
+        if format == "mpegts":
+            return all(self._file.tell() % size for size in TS_PACKETS)
+        slack = min(CUT_SECONDS, CUT_SHARE * self.seconds) + 2 / self.rate
+        return 0 < end < self.seconds - slack and not 0 < self._stream.frames <= packets
 
     def _check(self, frame: VideoFrame) -> None:
         if frame.color_trc in HDR_TRANSFERS:

@@ -31,6 +31,7 @@ from kmquant.errors import OptionError
     "Colours", "--palette", type=options.PATH, metavar="P", help="Use this palette, as in remap."
 )
 @options.background
+@options.color_bits
 @options.targets
 @options.sizing
 @options.dithering

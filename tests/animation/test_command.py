@@ -27,9 +27,9 @@ def animate(line, stdin=None):
     return outcome
 
 
-def refusal(line):
+def refusal(line, stdin=None):
     before = set(Path().rglob("*"))
-    outcome = CliRunner().invoke(main, ["animate", *line.split()])
+    outcome = CliRunner().invoke(main, ["animate", *line.split()], input=stdin)
     assert isinstance(outcome.exception, SystemExit) and set(Path().rglob("*")) == before
     assert outcome.stderr.count("\n") == 1
     return outcome.stderr
@@ -163,3 +163,50 @@ def test_what_is_no_usable_video_is_refused(monkeypatch):
     assert "no video" in refusal("list.mp4")
     monkeypatch.setitem(sys.modules, "av", None)
     assert "pip install" in refusal("other.mkv")
+
+
+@pytest.mark.parametrize("name", ["in.y4m", "in.ts", "in.webm"])
+def test_a_short_video_that_is_cut_is_refused(name):
+    noise = np.random.default_rng(0).integers(0, 256, (25, 32, 32, 3), np.uint8)
+    video(noise, f"-pix_fmt yuv420p {name}", rate=50)
+    animate(f"{name} -o whole.gif")
+    cut = Path(name).read_bytes()[: Path(name).stat().st_size * 3 // 4 | 1]
+    Path(name).write_bytes(cut)
+    assert "cut short" in refusal(name)
+    assert "cut short" in refusal("- -o out.gif", cut)
+
+
+def test_a_video_with_nothing_in_it_names_the_cause():
+    video(ramp(4), "in.mp4")
+    data = Path("in.mp4").read_bytes()
+    Path("in.mp4").write_bytes(data[: data.index(b"trak") - 4])
+    assert "cut short" in refusal("in.mp4")
+    Path("in.mp4").write_bytes(b"")
+    assert "in.mp4: the file is empty" in refusal("in.mp4")
+
+
+@pytest.mark.parametrize("codec", ["libvpx", "libvpx-vp9"])
+def test_a_webm_keeps_its_transparency(codec):
+    keyed = "-vf format=rgba,colorkey=0xc81e1e -pix_fmt yuva420p -auto-alt-ref 0"
+    video([CARD] * 2, f"{keyed} -c:v {codec} in.webm")
+    animate("in.webm")
+    assert result("in.gif")[0][0, 8::16, 16::32, 3].tolist() == [[0, 255], [255, 255]]
+
+
+def test_a_bare_stream_keeps_its_rate():
+    video(ramp(5), "-qp 0 in.h264")
+    animate("in.h264")
+    assert result("in.gif")[1] == [100] * 5
+
+
+def test_colours_can_be_put_on_a_grid():
+    video(panning(), "-c:v ffv1 in.mkv")
+    animate("in.mkv --color-bits 444")
+    assert not (result("in.gif")[0] % 17).any()
+
+
+def test_a_size_is_reached_with_fewer_colours_where_all_are_flat():
+    Path("bars").mkdir()
+    ffmpeg("-f lavfi -i testsrc=s=96x64:r=10:d=1 bars/%d.png")
+    animate("bars --max-size 4200")
+    assert 0.9 * 4200 < Path("bars.gif").stat().st_size <= 4200

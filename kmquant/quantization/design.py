@@ -63,7 +63,10 @@ def design_palette(
 
     coords = space.to_points(histogram.colors, alpha)
     if is_tuned(options) and k <= tuning.UNPRUNED_K and len(stats.flats):
-        required = union(required, _inks(stats, coords, k - least_colors(stats, options) + 1))
+        room = k - max(least_colors(stats, options) - 1, len(required))
+        inked = union(required, _inks(stats, coords, room)) if room else required
+        if len(inked) < k or inked.max() >> 24 == 255 or not histogram.opaque.any():
+            required = inked
     pinned = space.to_points(as_rgba(required), alpha)
     if is_tuned(options) and len(histogram):
         fit = _cluster_for_the_eye(stats, coords, pinned, k, options, progress)
@@ -149,7 +152,9 @@ def _cluster_for_the_eye(
     first = 0 if stats.histogram.exact and not pixel_art else bins
     shares = plain / np.bincount(fit.labels, plain)[fit.labels]
     dominant = first + np.flatnonzero(shares[first:] >= tuning.DOMINANT_SHARE)
-    dominant = dominant[fit.labels[dominant] >= len(pinned)]
+    gaps = np.linalg.norm(coords[dominant] - fit.centers[fit.labels[dominant]], axis=1)
+    near = (gaps < tuning.DOMINANT_REACH) | (shares[dominant] > 0.5)
+    dominant = dominant[near & (fit.labels[dominant] >= len(pinned))]
     dominant = dominant[np.argsort(-shares[dominant], kind="stable")]
     entries, largest = np.unique(fit.labels[dominant], return_index=True)
     centers[entries] = coords[dominant[largest]]

@@ -25,8 +25,8 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
-    2: Effort(4096, 0, 5e-2, 1, 0, 1, 32, 1, 0, 4, 6, 1, rate_weight=0.9),
-    3: Effort(12288, 3, 3e-2, 3, 2, 3, 32, 4, 0, 8, 5, 1, rate_weight=1),
+    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 1, 0, 4, 8, 1, rate_weight=0.9),
+    3: Effort(12288, 3, 6e-2, 3, 2, 3, 32, 1, 0, 8, 5, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.1),
     5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 2, rate_weight=1.2),
 }
@@ -61,18 +61,17 @@ CLASSIC_BINS = 200_000  # and otherwise about this many fine bins, to bound memo
 SMOOTH_WEIGHT = 14  # of a pixel in the histogram; one amid texture has about 2
 WEIGHT_POWER = 0.85  # below 1, so that large areas do not starve small ones
 FLAT_WEIGHT = 4.0  # a flat colour is not dithered, so its error counts for more
-DOMINANT_SHARE = 0.15  # with this share of a cluster's weight, a colour becomes its entry
+DOMINANT_SHARE = 0.15  # with this share of a cluster's weight, a colour becomes its entry,
+DOMINANT_REACH = 12.0  # but from further away than this only with the greater part
 INK_GAP, INK_AREA = 4.0, 2e-4  # a flat colour this far from larger ones, with this share, is an ink
 INK_REST = 0.003  # if more of the image is no blend of inks, they must leave it some entries
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
 # With more colours than this, relocations and expansions cost more and matter less.
 RELOCATION_K, EXPANSION_K = 64, 128
-PIXELS_PER_BIN, LEAST_BINS = 10, 4096  # a small image is given fewer bins, for speed
+PIXELS_PER_BIN, LEAST_BINS = 10, 2048  # a small image is given fewer bins, for speed
 
 AMPLE_DISTORTION = 0.1  # a palette with less has entries to spare, and needs little dither
-OUTLIER_ERROR = (
-    2.0  # an error this large that no mix pays back counts double, and more as it grows,
-)
+OUTLIER_ERROR = 2.0  # this much error that no mix pays back counts double, and more as it grows,
 OUTLIER_RATIO = 1.5  # as long as it is also this many times the typical error
 MOST_OUTLIER_WEIGHT = 8  # or blends would outrank what they are blends of
 OUTLIER_GAIN = 0.15  # k-means runs again if such errors add this share to its distortion,

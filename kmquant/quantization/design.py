@@ -86,6 +86,10 @@ def _inks(stats: ColorStats, coords: Floats, room: int) -> Packed:
     near = squared_distances(points, points) < tuning.INK_GAP**2
     distinct = ~np.tril(near, -1).any(axis=1)
     inks, points = as_packed(large[: 4 * room])[distinct], points[distinct]
+    if 1 < len(inks) == room - 1 < tuning.FEW_INKS and len(
+        thin := _thin_ink(stats, coords, points)
+    ):
+        return union(inks, thin)
     if not room // 2 < len(inks) <= room:
         return inks[: room * (len(inks) <= room)]
     step = len(coords) // MOST_OUTLIERS // 8 + 1
@@ -94,6 +98,27 @@ def _inks(stats: ColorStats, coords: Floats, room: int) -> Packed:
     rest = weights[_error_from_mixes(sample, nearest, points) > tuning.INK_GAP**2].sum()
     needed = len(inks) + 2 * (rest > tuning.INK_REST * stats.histogram.weights.sum())
     return inks[: room * (needed <= room)]
+
+
+def _thin_ink(stats: ColorStats, coords: Floats, inks: Floats) -> Packed:
+    """One more ink with no flat area, as of a stripe, if all else is then a blend of two inks."""
+    histogram = stats.histogram
+    common = np.argsort(-histogram.weights, kind="stable")[: 8 * MOST_OUTLIERS]
+    sample, weights = coords[common], histogram.weights[common]
+    rivals = np.flatnonzero(squared_distances(inks, sample).min(axis=0) > tuning.INK_GAP**2)[:32]
+    if not len(rivals) or not histogram.opaque.all() or histogram.runs is None:
+        return histogram.packed[:0]
+    before = np.min([_error_from_mixes(sample, ink[None], inks) for ink in inks], axis=0)
+    after = np.minimum(before, [_error_from_mixes(sample, sample[[i]], inks) for i in rivals])
+    left = (after * weights).sum(axis=1) / ((before * weights).sum() + 1e-9)
+    best = left.argmin()
+    found = (
+        weights[after[best] <= tuning.INK_GAP**2].sum()
+        > (1 - tuning.INK_REST) * histogram.weights.sum()
+        and left[best] < tuning.THIN_INK_REST
+        and stats.flat_areas[1:].sum() > histogram.runs.sum()  # lettering needs a blend's entry
+    )
+    return histogram.packed[common[rivals[best]], None][: int(found)]
 
 
 def _cluster_for_the_eye(
@@ -125,10 +150,14 @@ def _cluster_for_the_eye(
         errors = np.square(coords.T - fit.centers.T.take(fit.labels, axis=1)).sum(axis=0)
         typical = float(np.average(errors[:bins], weights=varied))
         visible = max(tuning.OUTLIER_ERROR**2, tuning.OUTLIER_RATIO**2 * typical)
+        simple = typical * k < tuning.SIMPLE_DISTORTION
+        most = MOST_OUTLIERS * max(simple * tuning.UNPRUNED_K // k, 1)  # noise spreads an ink
         far = np.flatnonzero(errors > visible)
-        far = far[np.argsort(-weights[far] * errors[far] ** 2, kind="stable")[:MOST_OUTLIERS]]
+        far = far[np.argsort(-weights[far] * errors[far] ** 2, kind="stable")[:most]]
         errors = _error_from_mixes(coords[far], fit.centers[fit.labels[far]], fit.centers)
         excess = np.minimum(errors / visible, tuning.MOST_OUTLIER_WEIGHT)
+        if simple:
+            excess[errors > tuning.DISTINCT_RATIO**2 * typical + visible] *= tuning.DISTINCT_WEIGHT
         gain = (weights[far] * errors * excess).sum() / points.mass
         spare = typical < tuning.AMPLE_DISTORTION and (errors > visible).any()
         if (

@@ -65,6 +65,8 @@ DOMINANT_SHARE = 0.15  # with this share of a cluster's weight, a colour becomes
 DOMINANT_REACH = 12.0  # but from further away than this only with the greater part
 INK_GAP, INK_AREA = 4.0, 2e-4  # a flat colour this far from larger ones, with this share, is an ink
 INK_REST = 0.003  # if more of the image is no blend of inks, they must leave it some entries
+FEW_INKS = 12  # with no more entries, the last may go to an ink too thin to be flat,
+THIN_INK_REST = 0.25  # if that leaves only this share of the error that no blend explains
 BINS_PER_COLOR = 16  # in the coarse stage of k-means
 # With more colours than this, relocations and expansions cost more and matter less.
 RELOCATION_K, EXPANSION_K = 64, 128
@@ -76,6 +78,9 @@ OUTLIER_RATIO = 1.5  # as long as it is also this many times the typical error
 MOST_OUTLIER_WEIGHT = 8  # or blends would outrank what they are blends of
 OUTLIER_GAIN = 0.15  # k-means runs again if such errors add this share to its distortion,
 OUTLIER_AGAIN = 0.4  # or, each further time, this much more; or while it has entries to spare
+SIMPLE_DISTORTION = 32  # typical squared error × k: a scanned page has less, and a photo more.
+DISTINCT_RATIO = 3.5  # Under that, a colour this many typical errors off is another ink,
+DISTINCT_WEIGHT = 4  # and counts this many times more again
 
 EXPANSION_BINS = 2048
 EXPANSION_PIXELS, EXPANSION_CARRY = 4, 0.9  # how long and how strongly each bin is dithered

@@ -154,7 +154,8 @@ def test_a_flag_at_as_many_colours_as_inks_gets_just_those():
     assert sorted(map(tuple, np.asarray(palette).tolist())) == sorted(inks)
 
 
-def test_a_faded_red_pen_outranks_another_shade_of_paper():
+@pytest.mark.parametrize(("words", "grain"), [(2, 0), (1, 0.004)])
+def test_a_faded_red_pen_outranks_another_shade_of_paper(words, grain):
     rng = np.random.default_rng(0)
 
     def writing(draw):
@@ -162,11 +163,12 @@ def test_a_faded_red_pen_outranks_another_shade_of_paper():
             points = [
                 (60 + 130 * left + 7 * i, 40 + 66 * line + rng.integers(36)) for i in range(14)
             ]
-            if line < 8 or left < 2:
+            if line < 8 or left < words:
                 draw.line(points, (165, 90, 90) if line == 8 else (35, 35, 48), 5)
 
     ink = drawn((210, 166), writing)
     light = np.linspace(0.8, 0.93, 210)[:, None] + rng.normal(0, 0.008, (166, 210, 1))
+    light = light + rng.normal(0, grain, ink.shape)
     pixels = (ink * light * (1, 1, 0.95)).astype(np.uint8)
     red = pixels[..., 0] > pixels[..., 1] + 45.0
     written = decoded(kmquant.quantize(pixels, 8))[red].mean(axis=0)
@@ -233,3 +235,17 @@ def test_low_efforts_do_not_band_a_gradient(effort):
     pixels = (255 * np.dstack([x, y, 1 - x])).astype(np.uint8)
     auto, plain = (kmquant.quantize(pixels, effort=effort, dither=d) for d in ("auto", "none"))
     assert blurred_error(pixels, auto).mean() < 0.6 * blurred_error(pixels, plain).mean()
+
+
+@pytest.mark.parametrize("stripe", [(20, 30, 55), (10, 140, 70), (0, 90, 180)])
+def test_a_stripe_too_thin_to_be_flat_is_an_ink(stripe):
+    inks = [(255, 255, 255), (200, 30, 30), (250, 210, 20), (20, 15, 18), stripe]
+
+    def flag(draw):
+        draw.polygon([(0, 0), (700, 0), (0, 640)], inks[1])
+        draw.regular_polygon((900, 200, 120), 5, 10, inks[2])
+        draw.regular_polygon((1000, 560, 90), 8, 10, inks[3])
+        draw.line((500, 0, 640, 720), stripe, 9)
+
+    palette = kmquant.quantize(drawn((300, 180), flag), 5).palette
+    assert sorted(map(tuple, np.asarray(palette).tolist())) == sorted(inks)

@@ -109,3 +109,21 @@ def test_a_repeat_is_found_anywhere_in_the_window():
     pixels[50, 20:80] = pixels[2, 100:160]
     distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=4, weight=8 * WEIGHT)[1]
     assert (distances[50, 40:70] == 48 * 201 - 80).all()
+
+
+def test_a_repeat_found_late_takes_over_the_literals_before_it():
+    """The hash misses its first ten pixels, which differ by a level."""
+    pixels = GREYS[np.random.default_rng(0).integers(3, size=(12, 200))]
+    pixels[10, 20:80] = pixels[2, 100:160]
+    pixels[10, 20:30] += 1
+    distances = search(pixels, np.ones(viterbi.SYMBOLS), depth=4, weight=8 * WEIGHT)[1]
+    assert (distances[10, 24:70] == 8 * 201 - 80).all()
+
+
+def test_prices_follow_the_tokens_so_far():
+    """Half way between two entries, a pixel takes the one that the rows above made cheap."""
+    pixels = np.random.default_rng(0).choice([120, 140], (300, 2))
+    pixels[-1] = 140, 109
+    counts = np.zeros(viterbi.SYMBOLS)
+    assert search(pixels[-1:], counts)[0][-1, 1] == 0
+    assert search(pixels, counts)[0][-1, 1] == 1

@@ -171,11 +171,6 @@ def best_order(indices: Bytes, palette: Bytes, effort: int) -> NDArray[np.intp]:
     return next(order for order, layout in zip(orders, layouts, strict=True) if layout is winner)
 
 
-def reorder(indices: Bytes, order: NDArray[np.intp]) -> Bytes:
-    """The indices into `palette[order]`."""
-    return _translate(indices, order.argsort())
-
-
 def indexed_layout(palette: Bytes) -> Layout:
     """With this very palette, at the least bit depth."""
     alphas = palette[:, 3].tobytes().rstrip(b"\xff")

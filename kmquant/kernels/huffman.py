@@ -94,7 +94,7 @@ def _join(
             offers[i] += 1024 * (header + entry * used)
             if i == 0 or offers[i] < best[end]:
                 best[end], previous[end] = offers[i], starts[i]
-        # A start that is a whole table behind can never catch up.
+        # A start that is half a table behind seldom catches up.
         kept: cython.int = 0
         for i in range(count):
             if offers[i] <= best[end] + table // 2:
@@ -217,7 +217,8 @@ class Writer:
             best[i] = fixed_lengths[i]
         for tolerance in range(smoothings + 1):
             _smooth(counts, tolerance * tolerance, smooth)
-            _both_codes(smooth, lengths)
+            _code_lengths(smooth, DISTANCES, 15, lengths)
+            _code_lengths(smooth + DISTANCES, 30, 15, lengths + DISTANCES)
             bits: cython.longlong = _bits(counts, lengths) + self._plan_header(lengths)
             if bits < least:
                 least, fixed = bits, False
@@ -356,11 +357,8 @@ class Writer:
         value, bits = self.pending | value << self.pending_bits, self.pending_bits + bits
         for i in range(8):
             out[i] = value >> 8 * i & 255
-        self.out, self.pending, self.pending_bits = (
-            out + (bits >> 3),
-            value >> (bits & ~7),
-            bits & 7,
-        )
+        self.out = out + (bits >> 3)
+        self.pending, self.pending_bits = value >> (bits & ~7), bits & 7
 
 
 @cython.cfunc
@@ -400,14 +398,6 @@ def _smooth(counts: cython.p_int, tolerance: cython.int, out: cython.p_int) -> c
         for i in range(first, first + size):
             out[i] = (4 * total + size - 1) // size
         first += size
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _both_codes(counts: cython.p_int, lengths: cython.p_int) -> cython.void:
-    _code_lengths(counts, DISTANCES, 15, lengths)
-    _code_lengths(counts + DISTANCES, 30, 15, lengths + DISTANCES)
 
 
 @cython.cfunc

@@ -14,9 +14,7 @@ WINDOW = cython.declare(cython.const[cython.int], 32768)
 SHORTEST = cython.declare(cython.const[cython.int], 3)
 LONGEST = cython.declare(cython.const[cython.int], 258)
 UNREACHED = cython.declare(cython.const[cython.longlong], 1 << 62)
-SCATTER = cython.declare(
-    cython.const[cython.ulonglong], 0x1E35A7BD9E3779B1
-)  # any odd number of mixed bits
+SCATTER = cython.declare(cython.const[cython.ulonglong], 0x1E35A7BD9E3779B1)  # odd, of mixed bits
 PADDING = 24  # bytes that must follow the data, which is read a word at a time
 
 
@@ -174,13 +172,11 @@ class Repeats:
             return
         rows: cython.p_int = cython.address(self.rows[0, 0])
         slot: cython.int = 3 * self.count
+        i: cython.int
         while slot and rows[slot - 3] > start:
             slot -= 3
-            rows[slot + 3], rows[slot + 4], rows[slot + 5] = (
-                rows[slot],
-                rows[slot + 1],
-                rows[slot + 2],
-            )
+            for i in range(slot, slot + 3):
+                rows[i + 3] = rows[i]
         rows[slot], rows[slot + 1], rows[slot + 2] = start, end, distance
         self.latest[distance, 0], self.latest[distance, 1] = start, end
         self.count, self.reach = self.count + 1, max(self.reach, end)

@@ -9,7 +9,7 @@ from pictures import noise, page, photo
 from PIL import Image
 
 from kmquant.images import scanlines
-from kmquant.images.scanlines import Layout, best_order, compress_image, compress_rows, reorder
+from kmquant.images.scanlines import Layout, best_order, compress_image, compress_rows
 
 GREYS = np.c_[np.tile(np.arange(256), (3, 1)).T, [255] * 256].astype(np.uint8)
 
@@ -39,7 +39,7 @@ def shuffled(indices, palette, seed=0):
 
 def ordered(indices, palette):
     order = best_order(indices, palette, 3)
-    return reorder(indices, order), palette[order]
+    return order.argsort().astype(np.uint8)[indices], palette[order]
 
 
 def smooth():
@@ -93,7 +93,9 @@ def test_any_palette_in_any_layout_shows_the_same_pixels(effort):
             palette[: random.integers(3), 3] = 0
         indices = random.integers(0, count, random.integers(1, 14, 2), np.uint8)
         order = best_order(indices, palette, effort)
-        layout, stream = compress_image(reorder(indices, order), palette[order], effort, True)
+        layout, stream = compress_image(
+            order.argsort().astype(np.uint8)[indices], palette[order], effort, True
+        )
         types.add(layout.color_type)
         assert (shown(layout, stream, indices.shape) == palette[indices]).all()
     assert types == {0, 2, 3, 4, 6}

@@ -54,3 +54,9 @@ def test_centres_that_round_to_one_colour_are_replaced(monkeypatch):
 
     monkeypatch.setattr(design, "cluster", doubled)
     assert len(kmquant.quantize(photo(), 8, classic=True).palette) == 8
+
+
+def test_a_flat_colour_that_dominates_its_cluster_stays_exact_at_many_colours():
+    pixels = photo().copy()
+    pixels[30:42, 40:52] = color = np.median(photo().reshape(-1, 3), axis=0)
+    assert (decoded(kmquant.quantize(pixels, 80))[31:41, 41:51, :3] == color).all()

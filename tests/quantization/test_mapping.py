@@ -50,3 +50,9 @@ def test_a_second_pass_merges_entries_that_the_first_hardly_used(monkeypatch):
     monkeypatch.setitem(tuning.EFFORTS, 4, tuning.EFFORTS[4]._replace(passes=1))
     once = kmquant.quantize(page(), effort=4)
     assert len(twice.palette) < len(once.palette)
+
+
+def test_merging_entries_saves_bytes(monkeypatch):
+    merged = size(page())
+    monkeypatch.setattr(tuning, "PRUNE_REACH", 0)
+    assert merged < 0.99 * size(page())

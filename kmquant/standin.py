@@ -40,6 +40,7 @@ def load(
     fewer_bytes: bool = False,
     palette: Bytes | None = None,
     name: str | None = None,
+    streamed: bool = False,
 ) -> tuple[Picture, Options]:
     """The picture to quantize, with all that its output must carry, and the options to do it with.
 
@@ -50,7 +51,11 @@ def load(
     faithful = stand_in and not options.convert
     try:
         picture = read_picture(
-            source, max_pixels=options.max_pixels, as_stored=faithful, resizing=options
+            source,
+            max_pixels=options.max_pixels,
+            as_stored=faithful,
+            resizing=options,
+            streamed=streamed,
         )
     except UnconvertibleError as error:
         if stand_in:
@@ -58,7 +63,11 @@ def load(
         raise
     format = options.format or ("gif" if picture.format == "gif" else "png")
     options = replace(options, format=format)
-    picture = _with_extras(picture, format, options.metadata, stand_in, faithful)
+    try:
+        picture = _with_extras(picture, format, options.metadata, stand_in, faithful)
+    except KeepOriginal:
+        _read_through(picture)
+        raise
     if palette is not None and not palette[:, 3].all():
         picture = replace(picture, hidden=None)  # a given entry stays as it is
     if palette is None and (stored := _own_table(picture, options)):
@@ -78,7 +87,15 @@ def load(
 def verify(source: Source, options: Options) -> None:
     """Raise InputError if an original that is about to be kept is damaged."""
     with suppress(UnconvertibleError):
-        read_picture(source, max_pixels=options.max_pixels, draft_pixels=1, as_stored=True)
+        picture = read_picture(
+            source, max_pixels=options.max_pixels, draft_pixels=1, as_stored=True, streamed=True
+        )
+        _read_through(picture)
+
+
+def _read_through(picture: Picture) -> None:
+    for _ in picture.stream.read() if picture.stream else ():
+        pass
 
 
 def carried(picture: Picture, format: str, metadata: str | None) -> tuple[Extra, ...]:

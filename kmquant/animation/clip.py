@@ -22,10 +22,9 @@ from kmquant.color.blending import is_opaque
 from kmquant.errors import InputError, OptionError
 from kmquant.files import read_stream
 from kmquant.formats import HEAD_BYTES, IMAGE_SUFFIXES, sniff_format
-from kmquant.images import Picture, probe, read_frames
+from kmquant.images import Picture, Playback, probe, read_frames
 from kmquant.images.frames import Frame
-from kmquant.images.read import RESIZED
-from kmquant.images.resizing import resize
+from kmquant.images.read import resized
 from kmquant.limits import MAX_FRAMES
 from kmquant.options import Options, check_count
 from kmquant.quantization.pipeline import prepare
@@ -137,10 +136,8 @@ class Clip:
     def _prepared(self, load: Load, number: int) -> Picture:
         if number > MAX_FRAMES:
             raise InputError(f"it has over {MAX_FRAMES:,} frames; use --duration or a lower --fps")
-        picture = load()
-        pixels = resize(picture.pixels, replace(self._options, jobs=1))
-        if pixels.shape != picture.pixels.shape:
-            picture = replace(picture, pixels=pixels, conversions=(*picture.conversions, RESIZED))
+        picture = resized(load(), replace(self._options, jobs=1))
+        pixels = picture.pixels
         if self._options.format == "gif" and self._options.background is None:
             # A faint frame may vanish, as at the end of a fade, where a faint still may not.
             picture = picture if pixels[..., 3].max() > 127 else replace(picture, pixels=0 * pixels)
@@ -269,29 +266,38 @@ def _stills(images: Iterable[Any], timing: Timing, options: Options) -> Source:
 
 
 def _animation(source: Any, timing: Timing, options: Options) -> Source:
+    frames = probe(source).frames if isinstance(source, str | os.PathLike | bytes) else 0
+    whole = timing.fps is None and timing.span == (0, math.inf)
+    return _played(partial(read_frames, source, max_pixels=options.max_pixels), frames * whole)
+
+
+def _loaded(picture: Picture) -> Source:
+    """Every frame has what the picture is to carry."""
+
+    def frames() -> Iterator[Picture]:
+        if picture.stream:
+            for frame in picture.stream.read():
+                yield replace(picture, pixels=frame.pixels, playback=frame.playback)
+            return
+        durations, plays = picture.playback or ((1000 / FRAME_RATE,), 0)
+        for pixels, duration in zip(picture.pixels, durations, strict=True):
+            playback = Playback((duration,), plays)
+            yield replace(picture, pixels=pixels[None], uncut=None, playback=playback)
+
+    return _played(frames, picture.stream.frames if picture.stream else len(picture.pixels))
+
+
+def _played(frames: Callable[[], Iterator[Picture]], count: int) -> Source:
+    """Frames that each know how long they stay."""
+
     def read() -> Iterator[Timed]:
         time = 0.0
-        for picture in read_frames(source, max_pixels=options.max_pixels):
+        for picture in frames():
             length = picture.playback.durations[0] / 1000 if picture.playback else 1 / FRAME_RATE
             yield partial(replace, picture), time, time + length
             time += length
 
-    frames = probe(source).frames if isinstance(source, str | os.PathLike | bytes) else 0
-    whole = timing.fps is None and timing.span == (0, math.inf)
-    return Source(read, False, frames * whole, 1)
-
-
-def _loaded(picture: Picture) -> Source:
-    durations = picture.playback.durations if picture.playback else (1000 / FRAME_RATE,)
-
-    def read() -> Iterator[Timed]:
-        time = 0.0
-        for pixels, duration in zip(picture.pixels, durations, strict=True):
-            frame = partial(replace, picture, pixels=pixels[None], uncut=None)
-            yield frame, time, time + duration / 1000
-            time += duration / 1000
-
-    return Source(read, False, len(durations), sum(durations) / 1000 or 1)
+    return Source(read, False, count, 1)
 
 
 def _video(

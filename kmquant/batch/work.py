@@ -92,7 +92,7 @@ class Work:
         if why := _ruled_out(job, request):
             standin.verify(job.source, Options.of(**request.options))
             raise KeepOriginal(why)
-        picture, options = _load(job, request, threads)
+        picture, options = _load(job, request, threads, streamed=True)
         if picture.playback:
             from kmquant.animation import clip, result
 
@@ -131,7 +131,9 @@ def _earlier_palette(jobs: list[Job], request: Request) -> Palette | None:
     return None
 
 
-def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Options]:
+def _load(
+    job: Job, request: Request, threads: int | None, streamed: bool = False
+) -> tuple[Picture, Options]:
     """The picture and its options, with the defaults that depend on where the output goes."""
     chosen = {**request.options, "format": job.format, "jobs": threads}
     if job.stand_in and not request.remap and {"k", "quality", "max_size"}.isdisjoint(chosen):
@@ -147,6 +149,7 @@ def _load(job: Job, request: Request, threads: int | None) -> tuple[Picture, Opt
         fewer_bytes=job.stand_in and not request.indexed,
         palette=None if request.palette is None else request.palette.rgba,
         name=job.input,
+        streamed=streamed,
     )
 
 

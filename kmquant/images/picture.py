@@ -1,5 +1,6 @@
 """The two shapes an image takes in memory: full colour on the way in, indexed on the way out."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,6 +20,13 @@ class Playback(NamedTuple):
 
     durations: tuple[float, ...]  # milliseconds, one a frame
     plays: int  # 0 is forever
+
+
+class Stream(NamedTuple):
+    """A long animation's frames, which each call of `read` decodes afresh."""
+
+    frames: int
+    read: Callable[[], Iterator["Picture"]]
 
 
 class Extra(NamedTuple):
@@ -81,6 +89,7 @@ class Picture:
     conversions: tuple[str, ...] = ()  # what reading changed, such as "cut to 8 bits"
     found: tuple[Extra, ...] = ()  # what else the source holds
     blocks: tuple[Any, ...] = ()  # a GIF's frames as they are stored, each a `gif.Block`
+    stream: Stream | None = None  # if there is one, `pixels` has only the first frame
 
     # What an output is to have besides the pixels. `kmquant.standin` decides these.
     extras: tuple[Extra, ...] = ()

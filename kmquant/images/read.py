@@ -7,8 +7,9 @@ import io
 import os
 import struct
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -22,7 +23,7 @@ from kmquant.formats import HEAD_BYTES, require_format
 from kmquant.images import hidden
 from kmquant.images.colors import conversion, is_video
 from kmquant.images.metadata import SIDEWAYS
-from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback
+from kmquant.images.picture import Dpi, Extra, Indexed, Picture, Playback, Stream
 from kmquant.images.png import PngReader
 from kmquant.images.reader import (
     OTHER_MODELS,
@@ -33,7 +34,13 @@ from kmquant.images.reader import (
     opaque,
     spans,
 )
-from kmquant.limits import MAX_FRAMES, MAX_PIXELS, MAX_WIDTH
+from kmquant.limits import (
+    MAX_FRAMES,
+    MAX_PIXELS,
+    MAX_STREAMED_FRAME,
+    MAX_STREAMED_PIXELS,
+    MAX_WIDTH,
+)
 from kmquant.options import Options
 
 if TYPE_CHECKING:
@@ -58,6 +65,7 @@ READERS = {
 CUT, CONVERTED, RESIZED = "cut to 8 bits", "converted to sRGB", "resized"
 MAX_DPI = 1e6  # more is a damaged field, and would overflow those we write
 LIKE_SRGB = 10  # levels: values whose curve is this near, such as a gamma of 2.2, mix like sRGB's
+STREAMED_FROM = 1 << 24  # pixels: fewer are better held than decoded for each pass
 TILE = 256  # a turn goes by squares of this side, which stay in the processor's cache
 
 
@@ -84,16 +92,29 @@ def read_picture(
     draft_pixels: int | None = None,
     as_stored: bool = False,
     resizing: Options | None = None,
+    streamed: bool = False,
 ) -> Picture:
     """Read a path, a file's bytes, an open file, a Pillow image, or a grey, RGB or RGBA array.
 
     `max_pixels` counts all frames. With `draft_pixels`, a JPEG may come out smaller, but with at
     least that many pixels. `as_stored` leaves the colours in the file's own values, and gives the
     picture the file's own indices as `stored` and the hidden colours at its edges as `pins`.
-    `resizing` has the options for its size. Errors do not name the file.
+    `resizing` has the options for its size. If `streamed`, a long animation in a path or bytes
+    comes as its first frame and a `stream`. Errors do not name the file.
     Safe to call from many threads.
     """
     with _opened(source) as (reader, format):
+        frame = reader.width * reader.height
+        # Whether 16-bit samples hold more than 8 bits is known only once all are read.
+        deep = isinstance(reader, PngReader) and reader.depth > 8
+        long = reader.frames > 1 and reader.frames * frame > STREAMED_FROM
+        if streamed and long and not deep and format in ("gif", "png", "webp"):
+            if max_pixels >= MAX_PIXELS and frame <= MAX_STREAMED_FRAME:
+                max_pixels = max(max_pixels, MAX_STREAMED_PIXELS)
+            _check_size(reader, reader.frames, max_pixels)
+            read = partial(_frames, source, as_stored, resizing)
+            with closing(read()) as frames:
+                return replace(next(frames), stream=Stream(reader.frames, read))
         _check_size(reader, reader.frames, max_pixels)
         if draft_pixels is not None:
             reader.draft(draft_pixels)
@@ -118,6 +139,28 @@ def read_frames(source: Source, *, max_pixels: int = MAX_PIXELS) -> Generator[Pi
             yield replace(_picture(reader, format, frame[None]), playback=playback)
 
 
+def _frames(
+    source: Source, as_stored: bool, resizing: Options | None
+) -> Generator[Picture, None, None]:
+    """An animation's frames in turn, as `read_picture` would give them."""
+    with _opened(source) as (reader, format):
+        reader.as_stored = as_stored
+        for frame, duration in reader.each_frame():
+            picture = resized(_picture(reader, format, frame[None]), resizing)
+            yield replace(picture, playback=Playback((duration,), reader.plays))
+
+
+def resized(picture: Picture, options: Options | None) -> Picture:
+    if options is None or options.resize is None:
+        return picture
+    from kmquant.images.resizing import resize
+
+    pixels = resize(picture.pixels, options)
+    if pixels.shape == picture.pixels.shape:
+        return picture
+    return replace(picture, pixels=pixels, conversions=(*picture.conversions, RESIZED), table=None)
+
+
 def read_extras(source: Source) -> list[Extra]:
     """A file's metadata, without decoding any pixels."""
     with _opened(source) as (reader, _), suppress(UnconvertibleError):
@@ -129,13 +172,7 @@ def _resized_picture(reader: Reader, format: str | None, options: Options) -> Pi
     from kmquant.images import resizing
 
     if format != "jpeg":
-        picture = _picture(reader, format, reader.decode())
-        pixels = resizing.resize(picture.pixels, options)
-        if pixels.shape == picture.pixels.shape:
-            return picture
-        return replace(
-            picture, pixels=pixels, conversions=(*picture.conversions, RESIZED), table=None
-        )
+        return resized(_picture(reader, format, reader.decode()), options)
     # A photo is quicker to turn, and to convert, once it is small.
     reader.describe()
     if reader.orientation in SIDEWAYS:

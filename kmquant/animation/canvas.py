@@ -201,7 +201,7 @@ class Painter:
 
     def _cost(self, stats: ColorStats, design: Design) -> float:
         """The bytes that a palette's error on these colours is worth."""
-        histogram, space = stats.histogram, phrases.style_for(self._side)[0]
+        histogram, space = stats.histogram, phrases.space_for(self._side)
         colors = design.colors[design.colors[:, 3] > 0]
         if not len(colors):
             return np.inf

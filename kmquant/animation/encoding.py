@@ -1,14 +1,16 @@
 """From a clip and the options to its file: without loss where that is due, else by the engine."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from kmquant.animation import engine, targets, tuning
 from kmquant.animation.clip import Clip, Timing, source_of
 from kmquant.animation.engine import Job, Mapper, Outcome
+from kmquant.animation.streams import ahead
 from kmquant.arrays import Bytes, Packed, as_packed, as_rgba
 from kmquant.color.blending import harden, is_opaque, is_soft
 from kmquant.color.histogram import Counter
@@ -125,7 +127,8 @@ class Encoder:
             # Flat colours stay exact at any rate weight, so only a smaller palette gives them up.
             self._own_tables = False
             shared = targets.best_within(self._clip, self._run, budget)
-            found = min(found, shared, key=lambda outcome: len(outcome.data))
+            if shared.quality >= tuning.POOR_QUALITY:  # else a smaller picture is the better way
+                found = min(found, shared, key=lambda outcome: len(outcome.data))
         if len(found.data) > budget:
             raise TargetError(targets.out_of_reach(self._clip, found, budget))
         return found
@@ -184,7 +187,11 @@ class Encoder:
             return self._told(clip.frames(), "drawing")
 
         try:
-            data = gif.encode_frames(frames, clip.plays, first.extras, options.effort, None, stored)
+            with ThreadPoolExecutor(clip.workers) as pool:
+                run = partial(ahead, pool, depth=clip.workers)
+                data = gif.encode_frames(
+                    frames, clip.plays, first.extras, options.effort, stored=stored, run=run
+                )
         except gif.TooManyColorsError as error:
             if not whole or options.quality or options.max_size:
                 return None

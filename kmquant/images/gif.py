@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -232,6 +232,10 @@ def encode(indexed: Indexed, effort: int) -> bytes:
     return assemble([block], table, 1, indexed.extras)
 
 
+def _in_turn(tasks: Iterable[Callable[[], Block]]) -> Iterable[Block]:
+    return (task() for task in tasks)
+
+
 def encode_frames(
     frames: Callable[[], Iterable[Frame]],
     plays: int,
@@ -239,11 +243,13 @@ def encode_frames(
     effort: int,
     table: Packed | None = None,
     stored: Sequence[Block] = (),
+    run: Callable[[Iterable[Callable[[], Block]]], Iterable[Block]] = _in_turn,
 ) -> bytes:
     """An animation that shows exactly these packed colours. `frames` is called more than once.
 
     Unless one `table` is given, a frame gets its own where that is smaller or needed. If the
     frames were `stored` in a GIF, its blocks compete: a lossy encoder fits indices to its codes.
+    `run` gives the outcomes of some tasks in order, and may do several at once.
     """
 
     def parts() -> Iterator[Patch]:
@@ -265,21 +271,24 @@ def encode_frames(
     if full and any(np.isin(table, colors).all() for colors in needs[1:]):
         rivals.append(np.pad(table, (0, 1)))  # room for a hole, at the price of longer codes
 
-    def blocks(shared: Packed) -> Iterator[Block]:
+    def best_block(patch: Patch, colors: Packed, shared: Packed, before: Disposal) -> Block:
+        tables = [shared] * bool(np.isin(colors[colors > 0], shared).all())
+        block = _exact_block(patch, colors, shared, tables + [colors] * own_tables, effort)
+        if stored:  # its block draws the same where both files leave the last frame as it is
+            old, last = stored[patch.number], stored[max(patch.number - 1, 0)]
+            if before == last.disposal == patch.disposal == "keep" and old.size < block.size:
+                return old._replace(duration=patch.duration, disposal="keep")
+        return block
+
+    def tasks(shared: Packed) -> Iterator[Callable[[], Block]]:
         before: Disposal = "keep"
         for patch, colors in zip(parts(), needs, strict=True):
-            tables = [shared] * bool(np.isin(colors[colors > 0], shared).all())
-            block = _exact_block(patch, colors, shared, tables + [colors] * own_tables, effort)
-            if stored:  # its block draws the same where both files leave the last frame as it is
-                old, last = stored[patch.number], stored[max(patch.number - 1, 0)]
-                if before == last.disposal == patch.disposal == "keep" and old.size < block.size:
-                    block = old._replace(duration=patch.duration, disposal="keep")
+            yield partial(best_block, patch, colors, shared, before)
             before = patch.disposal
-            yield block
 
     for rival in rivals:
         with suppress(*[TooManyColorsError] * bool(files)):
-            files.append(assemble(blocks(rival), rival, plays, extras))
+            files.append(assemble(run(tasks(rival)), rival, plays, extras))
     return min(files, key=len)
 
 

@@ -25,6 +25,7 @@ STRIP_PIXELS = 1 << 18  # a strip starts a new dictionary, so it must be long en
 SPACE = PERCEPTUAL.scaled((1, 0.58, 0.87))  # the eye resolves changes of hue less than of lightness
 SHARES = np.array([0.43, 0.16, 0.11, 0.08, 0, 0], np.float32)  # as `diffusion.Strip` takes them
 SMALL_SPACE, SMALL_DITHER = PERCEPTUAL.scaled((1, 2, 2)), 0.6  # see `tuning.SMALL_SIDE`
+SMALL_STILL_DITHER = 0.2  # more gives a small still more bytes and no better score
 USUAL_SIDE, SIDE_POWER = 270, 0.55  # in a smaller image, each pixel counts for more
 LIMIT = 4.0  # on the error that is passed down
 # By texture: how much one pixel's error in lightness shows, and error that adds up over several.
@@ -35,6 +36,7 @@ FLICKER_WEIGHT = 1.6  # of a change in a STEADY pixel, against its grain
 ERROR_CODES = 0.063  # the codes that a unit of visible squared error is worth in a passing frame,
 STILL_SCALE = 1.7  # and how many times more in a still
 FINE_DISTORTION, COARSE_POWER = 1.0, 0.6  # error is worth less where the palette errs by more
+STILL_COARSE_POWER = 0.3  # and less again in a still, where it can leave no trail
 # By a phrase's descendants: the share of a code that going on with it is likely to save.
 PROMISES = (0.7 * np.arange(256) / np.arange(10, 266)).astype(np.float32)
 
@@ -65,9 +67,16 @@ def suits(options: Options) -> bool:
     return options.format == "gif" and plain and options.space_name == "perceptual"
 
 
-def style_for(side: int) -> tuple[Space, float]:
-    """The space to weigh errors in and the strength of dither, by an image's shorter side."""
-    return (SMALL_SPACE, SMALL_DITHER) if side < tuning.SMALL_SIDE else (SPACE, 1)
+def space_for(side: int) -> Space:
+    """The space to weigh errors in, by an image's shorter side."""
+    return SMALL_SPACE if side < tuning.SMALL_SIDE else SPACE
+
+
+def _coarseness(design: Design, options: Options) -> float:
+    """How many times a fine palette's error this one has, if fewer colours were asked for."""
+    if design.fit is None or options.k == MAX_COLORS:
+        return 1
+    return max(design.fit.distortion / FINE_DISTORTION, 1)
 
 
 def start_search(
@@ -79,6 +88,7 @@ def start_search(
     design: Design,
     options: Options,
     rate_weight: float,
+    small_dither: float = SMALL_DITHER,
 ) -> tuple[beam.Search, Bytes]:
     """A search that will draw on the canvas, and the array that gets its indices.
 
@@ -96,9 +106,8 @@ def start_search(
     weights[STEADY:FLAT, 2] = FLICKER_WEIGHT * GRAIN[:STEADY]
     weights[FLAT:, 0] = 1e9 if len(kept) else FLAT_WEIGHT, UNCHANGED_WEIGHT
     classes[pixels == 0] = UNCHANGED
-    coarseness = max(design.fit.distortion / FINE_DISTORTION, 1) if design.fit else 1
-    coarseness = coarseness if options.k != MAX_COLORS else 1
-    space, dither = style_for(side)
+    coarseness = _coarseness(design, options)
+    space, dither = space_for(side), small_dither if side < tuning.SMALL_SIDE else 1
     rate_weight *= RATE_WEIGHTS[options.effort]
     rate_weight *= min(max(side, tuning.SMALL_SIDE) / USUAL_SIDE, 1) ** SIDE_POWER
     weights *= ERROR_CODES / (rate_weight * coarseness**COARSE_POWER * space.kernel_scale**2)
@@ -123,12 +132,13 @@ def map_still(
 ) -> tuple[Bytes, Bytes, bytes]:
     """The entries that a still's pixels chose, its height × width indices, and its GIF data."""
     bits = lzw.code_bits(len(design.colors))
+    rate_weight *= _coarseness(design, options) ** STILL_COARSE_POWER
 
     def search(rows: Packed) -> tuple[Bytes, lzw.Codes]:
         scales = np.broadcast_to(np.float32(STILL_SCALE), rows.shape)
         classes = error_model.texture(rows).clip(0, STEADY - 1)
-        arrays = rows.copy(), classes, scales, np.zeros_like(rows)
-        found, indices = start_search(*arrays, min(pixels.shape), design, options, rate_weight)
+        arrays = rows.copy(), classes, scales, np.zeros_like(rows), min(pixels.shape)
+        found, indices = start_search(*arrays, design, options, rate_weight, SMALL_STILL_DITHER)
         found.advance(len(rows))
         return indices, np.append(found.result(), np.uint16(1 << bits))
 
@@ -136,9 +146,8 @@ def map_still(
     parts = zip(*parallel_map(search, strips, options.jobs), strict=True)
     indices, codes = map(np.concatenate, parts)
     used = error_model.among(as_packed(design.colors), kept_colors(options))
-    used[codes[codes < len(used)]] = (
-        True  # an index is a phrase of its own before it is in any other
-    )
+    # An index is a phrase of its own before it is in any other.
+    used[codes[codes < len(used)]] = True
     numbers = np.cumsum(used) - 1
     data = lzw.renumber(codes[:-1], bits, numbers, lzw.code_bits(int(used.sum())))
     return design.colors[used], numbers.astype(np.uint8)[indices], data

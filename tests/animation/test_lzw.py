@@ -6,6 +6,7 @@ import numpy as np
 import programs
 import pytest
 from animation.clips import ffmpeg, panning, passing, played, scenery
+from pictures import photo
 from PIL import Image
 
 import kmquant
@@ -113,3 +114,12 @@ def test_a_gif_from_a_lossy_encoder_does_not_grow():
     data = kmquant.animate(panning(3, 150, 200)).to_bytes()
     again = kmquant.animate(data).to_bytes()
     assert len(again) <= len(data) and np.array_equal(played(again)[0], played(data)[0])
+
+
+@pytest.mark.parametrize("k", [4, 6, 16])
+def test_no_dither_is_not_both_smaller_and_better_at_few_colours(k):
+    usual, plain = (
+        kmquant.quantize(photo(150, 100), k, format="gif", dither=dither).report
+        for dither in ("auto", "none")
+    )
+    assert usual.output_bytes < plain.output_bytes or usual.quality > plain.quality

@@ -155,10 +155,11 @@ class Encoder:
             yield frame
 
     def _run(self, sample: Iterable[Frame] | None, weight: float, last: bool = False) -> Outcome:
+        mapper = None
         if self._palette is not None:
             mapper = self._given(self._palette, weight)
-        else:
-            mapper = None if self._own_tables else self._designed(weight)
+        elif not self._own_tables:
+            mapper = self._designed(weight)
         frames = self._told(sample, "sampling") if sample else self._frames("drawing", last)
         return engine.run(frames, self._job, mapper, weight)
 

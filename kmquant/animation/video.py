@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from kmquant.animation.streams import SizeCheck
+from kmquant.arrays import Packed
 from kmquant.errors import InputError
 from kmquant.images import Picture
 from kmquant.images.colors import WIDE_PRIMARIES, Codes, conversion
@@ -150,8 +151,7 @@ class Video:
                 | Flag.FULL_CHR_H_INT,
                 threads=1,
             )
-        turns = round(frame.rotation / 90) % 4
-        words = np.ascontiguousarray(np.rot90(pixels.view("<u4")[..., 0], turns))
+        words, sideways = _upright(pixels.view("<u4")[..., 0], frame)
         words[words < 1 << 24] = 0
         pixels = words.view(np.uint8).reshape(1, *words.shape, 4)
         if frame.color_primaries in WIDE_PRIMARIES:
@@ -159,9 +159,19 @@ class Video:
             assert to_srgb is not None
             to_srgb(pixels)
         if (width := round(frame.width * self._aspect)) != frame.width:
-            size = (frame.height, width) if turns % 2 else (width, frame.height)
+            size = (frame.height, width) if sideways else (width, frame.height)
             pixels = resize(pixels, Options(jobs=1), size)
         return Picture(pixels)
+
+
+def _upright(words: Packed, frame: VideoFrame) -> tuple[Packed, bool]:
+    """Turned and mirrored as the display matrix asks, and whether rows have become columns."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5] if matrix else (1, 0, 0, 0, 1)
+    sideways = bool(abs(b) > abs(a))
+    words, across, down = (words.T, c, b) if sideways else (words, a, d)
+    words = words[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+    return np.ascontiguousarray(words), sideways
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`kmquant animate` on folders, streams, and video that ffmpeg makes."""
 
 import json
+import struct
 import sys
 from pathlib import Path
 
@@ -210,3 +211,23 @@ def test_a_size_is_reached_with_fewer_colours_where_all_are_flat():
     ffmpeg("-f lavfi -i testsrc=s=96x64:r=10:d=1 bars/%d.png")
     animate("bars --max-size 4200")
     assert 0.9 * 4200 < Path("bars.gif").stat().st_size <= 4200
+
+
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((-1, 0, 0, 1), np.fliplr),
+        ((1, 0, 0, -1), np.flipud),
+        ((-1, 0, 0, -1), lambda card: np.rot90(card, 2)),
+        ((0, 1, -1, 0), lambda card: np.rot90(card, -1)),
+        ((0, 1, 1, 0), lambda card: card.swapaxes(0, 1)),
+    ],
+)
+def test_a_mirrored_video_is_shown_as_its_matrix_says(matrix, shown):
+    video([CARD] * 2, "-c:v libx264rgb -qp 0 in.mp4")
+    data = bytearray(Path("in.mp4").read_bytes())
+    a, b, c, d = (value << 16 for value in matrix)
+    struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a, b, 0, c, d)
+    Path("in.mp4").write_bytes(data)
+    animate("in.mp4")
+    assert np.array_equal(result("in.gif")[0][0, ..., :3], shown(CARD))

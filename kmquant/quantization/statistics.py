@@ -103,7 +103,7 @@ class FlatFinder:
         colors, (areas, sharpness) = as_rgba(self._colors), self._sums.T
         flat = (sharpness > 0) & (areas >= tuning.SHARP_PIXELS)
         least = max(tuning.FLAT_AREA * self._pixels, tuning.FLAT_PIXELS)
-        doubtful = np.flatnonzero(~flat & (areas >= least))[: MOST_RIVALS // 4]
+        doubtful = np.flatnonzero(~flat & (areas >= least))[:MOST_RIVALS]
         near = np.ones((len(doubtful), len(colors[:MOST_RIVALS])), bool)
         for channel in colors.T.astype(np.int16):
             near &= abs(channel[doubtful, None] - channel[:MOST_RIVALS]) <= tuning.FLAT_STEP

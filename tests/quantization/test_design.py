@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pictures import blurred_error, decoded, icon, noise, photo, ramp
+from PIL import Image
 
 import kmquant
 from kmquant.images import read_picture
@@ -60,3 +61,10 @@ def test_a_flat_colour_that_dominates_its_cluster_stays_exact_at_many_colours():
     pixels = photo().copy()
     pixels[30:42, 40:52] = color = np.median(photo().reshape(-1, 3), axis=0)
     assert (decoded(kmquant.quantize(pixels, 80))[31:41, 41:51, :3] == color).all()
+
+
+def test_hundreds_of_blocks_with_ringing_edges_are_flat_colours():
+    colors = np.random.default_rng(0).integers(30, 230, (15, 20, 3), np.uint8)
+    large = Image.fromarray(colors.repeat(64, axis=0).repeat(64, axis=1))
+    chart = large.resize((320, 240), Image.Resampling.LANCZOS)
+    assert len(count_colors(read_picture(chart), Options()).flats) >= 290

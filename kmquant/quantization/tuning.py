@@ -119,7 +119,7 @@ class Style(NamedTuple):
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.095, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
+    0.02: Style(0.11, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
     0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.1, 2),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
     0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
@@ -129,7 +129,7 @@ STYLES = {
 }
 BUSY_POWER = 0.42  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.2  # and as fewer of those have detail that copying would wear away
-ALPHA_LAMBDA = 0.82  # icons and sprites are looked at closely, on any background
+ALPHA_LAMBDA = 0.75  # icons and sprites are looked at closely, on any background
 SMALL_SIDE = 113  # a smaller image is often shown enlarged, where single pixels show their hue:
 SMALL_HUE, SMALL_DITHER, SMALL_LAMBDA = 3.0, 0.4, 1.4  # factors on its style
 DIFFUSION_STRENGTH = 0.8  # at 1, error runs away at the edges of the palette's gamut

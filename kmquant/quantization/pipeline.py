@@ -14,6 +14,7 @@ from kmquant.color.spaces import PERCEPTUAL
 from kmquant.errors import InputError, OptionError, TargetError
 from kmquant.images import OUTPUT_FORMATS, Indexed, Picture, check_fits
 from kmquant.options import MAX_COLORS, Options, Progress
+from kmquant.quantization import tuning
 from kmquant.quantization.constraints import kept_colors, least_colors
 from kmquant.quantization.design import Design, adopt_palette, design_palette
 from kmquant.quantization.render import Quantized, render
@@ -182,8 +183,10 @@ def _finish(
 ) -> Quantized:
     """Meet the options' targets, and then their floor."""
     floor, best = options.min_quality or 0, -inf
-    for found in _attempts(picture, draw, sizes, options, progress):
-        if (quality := _shortfall(picture, found, options)) is None:
+    for attempt, reach in _attempts(picture, draw, sizes, options, progress):
+        if floor - best > reach:
+            continue
+        if (quality := _shortfall(picture, found := attempt(), options)) is None:
             return found
         best = max(best, quality)
     raise TargetError(
@@ -194,21 +197,23 @@ def _finish(
 
 def _attempts(
     picture: Picture, draw: Draw, sizes: range, options: Options, progress: Progress | None
-) -> Iterator[Quantized]:
-    """What the options ask for, then what may do better if that falls under the floor."""
+) -> Iterator[tuple[Callable[[], Quantized], float]]:
+    """What the options ask for, then what may do better, each with the most points it may gain."""
     if options.quality is None and options.max_size is None:
-        yield draw(sizes[-1], options, None)
-        careful = replace(options, quality=options.min_quality)  # for a target, all k are used
-        yield draw(sizes[-1], careful, 0)
+        k, careful = sizes[-1], replace(options, quality=options.min_quality)  # which uses all k
+        yield partial(draw, k, options, None), inf
+        if options.dither_mode == "auto" and options.effort > 1:
+            yield partial(draw, k, options, tuning.RETRY_WEIGHT), tuning.RETRY_GAIN
+        yield partial(draw, k, careful, 0), inf
         if options.dither_mode == "auto":  # in a tiny image, grain costs more than bands do
-            yield draw(sizes[-1], replace(careful, dither="none"), 0)
+            yield partial(draw, k, replace(careful, dither="none"), 0), inf
         return
     from kmquant.quantization.targets import TargetSearch
 
     if options.quality is not None:
         options = replace(options, quality=max(options.quality, options.min_quality or 0))
     score = partial(quality_of, picture, options=options)
-    yield TargetSearch(draw, score, sizes, options, progress).best()
+    yield TargetSearch(draw, score, sizes, options, progress).best, inf
 
 
 def _shortfall(picture: Picture, found: Quantized, options: Options) -> float | None:

@@ -137,6 +137,8 @@ COARSE_SPACING = 17.0  # a given palette with such gaps is diffused in full, wha
 DIFFUSION_LIMIT = 3.0  # in typical errors: more than this bleeds from edges as specks and halos
 LEAST_LIMIT = 3.5  # with less, the rarer and so wider steps of a palette would band
 FADING_RATE_WEIGHT = 3.0, 12.0  # pressed this hard for bytes, dither fades to none
+# A result this little under the floor is tried again at this rate weight, before one of 0.
+RETRY_GAIN, RETRY_WEIGHT = 3.5, 0.4
 
 BANDING_TEXTURE = 0  # more texture than this breaks bands up by itself
 LENGTH_BITS = 5.0  # about what a copy pays for its length

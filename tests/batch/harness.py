@@ -1,6 +1,7 @@
 """Small images, and two ways to run the command: in this process, and as a real one."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -64,6 +65,8 @@ def tree(root="."):
 
 def start(*args, program=KMQUANT, **settings):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell starts background jobs with Ctrl-C ignored, and a child would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen([*program, *map(str, args)], **pipes | settings)
 
 

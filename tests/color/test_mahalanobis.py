@@ -42,7 +42,7 @@ def test_a_singular_covariance_gives_even_steps_along_the_one_axis(channels, dit
     result = kmquant.quantize(ramp, 4, space="mahalanobis", dither=dither)
     colors = result.palette.rgba[:, :3]
     assert (colors == colors[:, :1] * channels).all()
-    assert colors[:, 0] == pytest.approx([32, 96, 160, 224], abs=4)
+    assert sorted(colors[:, 0].tolist()) == pytest.approx([32, 96, 160, 224], abs=4)
 
 
 @pytest.mark.parametrize("color", [(9, 80, 200, 255), (9, 80, 200, 99), (0, 0, 0, 0)])

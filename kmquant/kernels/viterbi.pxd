@@ -28,7 +28,7 @@ cdef class Search:
     cdef int length_price
     cdef int run_price
     cdef int literal_prices[256]
-    cdef int least_literal_price
+    cdef int least_literal_price, literal_gain
     cdef int copy_prices[30]
     cdef int unpriced
 

@@ -47,6 +47,7 @@ class Search:
     key_mask: the bits of a pixel that are hashed. depth: how many proposals to try, where the best
     path costs over `search_bits` a byte. most: copies to follow at once, up to 32.
     doubt_bits: a proposal is dropped if its first three bytes err by more.
+    literal_bits: a literal is tried only where it could save more than this.
     """
 
     def __init__(
@@ -61,10 +62,11 @@ class Search:
         search_bits: cython.float,
         most: cython.int,
         doubt_bits: cython.float,
+        literal_bits: cython.float,
     ) -> None:
         self.lanes, self.strip, self.per_byte = lanes, lanes.strip, lanes.per_byte
         self.counts, self.symbols, self.length_price = counts, symbols, round(BIT * length_bits)
-        self.run_price = round(BIT * run_bits)
+        self.run_price, self.literal_gain = round(BIT * run_bits), round(BIT * literal_bits)
         self.key_mask, self.depth, self.most = key_mask, depth, most
         self.search_cost, self.doubt_cost = round(BIT * search_bits), round(BIT * doubt_bits)
         self.unpriced, self.stride = REPRICE, 1 + self.strip.out.shape[1] // self.per_byte
@@ -242,7 +244,7 @@ class Search:
             self._follow(self.copies + i, j, length, best)
         if length == 1 and self.depth:
             self._look_up(number, j, before, best)
-        if length == 1 and best.cost > self.least_literal_price:
+        if length == 1 and best.cost > self.least_literal_price + self.literal_gain:
             self._try_literal(number, j, before, best)
         for i in range(self.live - 1, -1, -1):
             path: cython.pointer[Path] = cython.address(self.copies[i].path)
@@ -262,7 +264,7 @@ class Search:
         byte: cython.int = self.row[j] if self.locked[j] else -1
         c: cython.int
         if byte < 0 and self.per_byte == 1:
-            within: cython.int = best.cost - self.least_literal_price
+            within: cython.int = best.cost - self.least_literal_price - self.literal_gain
             byte = self.lanes.cheapest_entry(j, before.error, within)
             if byte < 0 and best.cost <= 1024:
                 return

@@ -157,6 +157,7 @@ def map_pixels(
             effort.search_bits,
             effort.copies,
             tuning.DOUBT_BITS,
+            effort.literal_bits,
         ).run(lead, found)
         return found[lead:]
 

@@ -19,16 +19,17 @@ class Effort(NamedTuple):
     dense_depth: int  # and how many in an image with more than DENSE_PIXELS to choose
     copies: int  # how many of those are followed at once
     search_bits: float  # they are sought where a pixel would otherwise cost this much
+    literal_bits: float  # a literal is tried where it could save this much
     passes: int  # each with the prices and palette that the last one left
     rate_weight: float  # a better search has more quality to spare, and spends it on size
 
 
 EFFORTS = {
-    1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
-    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 1, 0, 4, 8, 1, rate_weight=0.9),
-    3: Effort(12288, 3, 6e-2, 3, 2, 3, 32, 1, 0, 8, 5, 1, rate_weight=1),
-    4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 2, rate_weight=1.1),
-    5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 2, rate_weight=1.2),
+    1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
+    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 1, 0, 4, 8, 4, 1, rate_weight=0.9),
+    3: Effort(12288, 3, 6e-2, 3, 2, 3, 32, 1, 0, 8, 5, 3, 1, rate_weight=1),
+    4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 0, 2, rate_weight=1.1),
+    5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 0, 2, rate_weight=1.2),
 }
 DENSE_PIXELS = 150_000
 

@@ -38,7 +38,7 @@ def search(
     nearby = lanes.Lanes(strip, np.tile(weights, (4, 1)), quartic, per_byte, 1, ACROSS)
     distances = np.zeros((height, 1 + out.shape[1] // per_byte), np.uint16)
     symbols = huffman.DISTANCE_SYMBOLS
-    settings = LENGTH_BITS, 0, 0xFFFFFFFF, depth, 0, 8, 20
+    settings = LENGTH_BITS, 0, 0xFFFFFFFF, depth, 0, 8, 20, 0
     viterbi.Search(nearby, counts.astype(np.int32), symbols, *settings).run(0, distances)
     return out, distances
 

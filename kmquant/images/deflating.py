@@ -50,7 +50,7 @@ class Search(NamedTuple):
 
 # For a stream with hints, which has its long repeats found already.
 FOLLOW = Search((), 0, (), 8, 0)
-POLISH = Search(((3, 2),), 0, (WHOLE,), 16, 2)
+POLISH = Search(((3, 4),), 2, (WHOLE,), 16, 2)
 REFINE = Search(((3, 4),), 2, (SOME,), 16, 2)
 # For any stream.
 TRIAL = Search(((4, 2), (16, 4)), 0, (WHOLE,), 4, 0)  # for comparing sizes

@@ -26,7 +26,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
-    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 1, 0, 4, 8, 4, 1, rate_weight=0.9),
+    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 0, 0, 4, 8, 4, 1, rate_weight=0.9),
     3: Effort(12288, 3, 6e-2, 3, 2, 3, 32, 1, 0, 8, 5, 3, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 0, 2, rate_weight=1.1),
     5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 0, 2, rate_weight=1.2),
@@ -121,12 +121,12 @@ class Style(NamedTuple):
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
     0.02: Style(0.11, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
-    0.1: Style(0.168, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.02, 1.1, 2),
+    0.1: Style(0.158, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.04, 1.1, 2),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
-    0.5: Style(1.25, 0.27, 0.41, 0.16, 0.13, 0.07, 4.0, 0.4, 0.1, 8, -0.04, 3.0, 8),
+    0.5: Style(0.83, 0.28, 0.40, 0.17, 0.13, 0.07, 4.0, 0.34, 0.1, 8, 0.03, 3.0, 13),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a
     # tight limit keeps error from piling up into specks of a far hue.
-    4.0: Style(2.4, 1.2, 0.36, 0.08, 0.25, 0.03, 1.0, 0.85, 0.1, 4, -0.04, 3.0, 6),
+    4.0: Style(2.7, 1.4, 0.36, 0.08, 0.25, 0.03, 1.0, 0.75, 0.1, 4, -0.02, 3.0, 6),
 }
 BUSY_POWER = 0.42  # λ rises as fewer of the pixels are other than flat,
 SMOOTH_POWER = 0.2  # and as fewer of those have detail that copying would wear away

@@ -8,7 +8,7 @@ from pictures import decoded, icon, noise, page, photo, reference_score, rgba
 import kmquant
 from kmquant.color.quality import Scorer
 from kmquant.options import Options, parse_size
-from kmquant.quantization import pipeline
+from kmquant.quantization import pipeline, tuning
 from kmquant.quantization.targets import TargetSearch
 
 
@@ -126,6 +126,15 @@ def test_a_result_under_the_floor_is_tried_again_with_no_saving_of_bits():
     careful = kmquant.quantize(photo(), min_quality=floor)
     assert score(photo(), careful) >= floor
     assert len(careful.to_bytes()) > len(usual.to_bytes())
+
+
+def test_a_result_just_under_the_floor_still_saves_bits(monkeypatch):
+    floor = kmquant.quantize(photo(), 128).report.quality + 0.3
+    gentle = kmquant.quantize(photo(), 128, min_quality=floor)
+    monkeypatch.setattr(tuning, "RETRY_GAIN", 0)
+    assert gentle.report.quality >= floor
+    plain = kmquant.quantize(photo(), 128, min_quality=floor)
+    assert len(gentle.to_bytes()) < 0.95 * len(plain.to_bytes())
 
 
 def test_the_floor_holds_within_a_budget_too():

@@ -179,7 +179,7 @@ def _with_hidden_edge(
         shown, count = colors.astype(np.uint8), len(colors)
     while error(shown) > CLOSE and count < most:
         count = min(max(2 * count, 2), most)
-        fit = kmeans(colors, count, weights=counts, effort=1)
+        fit = kmeans(colors, count, weights=counts, effort=1, restarts=1)
         shown = fit.centers.round().astype(np.uint8)[fit.labels]
     if error(shown) > FAR:
         raise KeepOriginal(

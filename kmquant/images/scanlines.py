@@ -56,7 +56,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     1: Effort((), 1, (4, 4), (FOLLOW, FOLLOW)),
-    2: Effort((ANY,), 1, (QUICK, 6), (FOLLOW, FOLLOW)),
+    2: Effort((ANY,), 1, (QUICK, 6), (POLISH, FOLLOW)),
     3: Effort((UP, ANY, ANY_BUT_NONE), 3, (GOOD, BULK), (POLISH, FOLLOW)),
     4: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 5, (BETTER, GOOD), (GOOD, REFINE)),
     5: Effort((UP, ANY, ANY_BUT_NONE, NONE + UP), 8, (BEST, BEST), (BEST, BEST)),

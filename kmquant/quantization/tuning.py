@@ -26,7 +26,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     1: Effort(4096, 0, 1e-1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, rate_weight=0.8),
-    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 0, 0, 4, 8, 4, 1, rate_weight=0.9),
+    2: Effort(4096, 0, 1e-1, 1, 0, 1, 32, 1, 0, 4, 8, 4, 1, rate_weight=0.9),
     3: Effort(12288, 3, 6e-2, 3, 2, 3, 32, 1, 0, 8, 5, 3, 1, rate_weight=1),
     4: Effort(32768, 16, 3e-3, 3, 3, 4, 64, 12, 4, 16, 3, 0, 2, rate_weight=1.1),
     5: Effort(65536, 48, 5e-4, 3, 4, 16, 96, 64, 24, 32, 2, 0, 2, rate_weight=1.2),

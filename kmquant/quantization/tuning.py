@@ -120,8 +120,8 @@ class Style(NamedTuple):
 
 STYLES = {
     # Screenshots, charts and drawings: the palette is nearly exact, and little needs dither.
-    0.02: Style(0.11, 0.4, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
-    0.1: Style(0.158, 0.4, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.04, 1.1, 2),
+    0.02: Style(0.11, 0.15, 0.16, 0.07, 0.12, 0.03, 4.0, 0.55, 0.1, 8, 0.05, 0.6, 0),
+    0.1: Style(0.158, 0.115, 0.29, 0.11, 0.13, 0.04, 4.0, 0.5, 0.1, 8, 0.04, 1.1, 2),
     # Photos at 256 colours. Little error goes straight down, which makes rows of one colour dear.
     0.5: Style(0.83, 0.28, 0.40, 0.17, 0.13, 0.07, 4.0, 0.34, 0.1, 8, 0.03, 3.0, 13),
     # Photos at 16. Large steps show their pattern, so a chequer must be cheaper than stripes, and a

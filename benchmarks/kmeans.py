@@ -52,7 +52,7 @@ METHODS = {
     "kmquant": by_kmquant,
     "scikit-learn, one run": by_one_run,
     "faiss": by_faiss,
-    "Pillow, median cut": by_pillow,
+    "Pillow's default": by_pillow,
 }
 
 

@@ -93,7 +93,7 @@ class FlatFinder:
         sums = np.array([np.bincount(places, column, len(colors)) for column in columns]).T
         largest = np.argsort(-sums[:, 0], kind="stable")[:MOST_FLATS]
         self._colors, self._sums = colors[largest], sums[largest]
-        self._pixels += block.size
+        self._pixels += int(np.count_nonzero(block))  # clear ones are no part of the picture
 
     def flats(self) -> tuple[Bytes, Floats]:
         """N × RGBA, the largest first, and their areas.
@@ -109,4 +109,6 @@ class FlatFinder:
             near &= abs(channel[doubtful, None] - channel[:MOST_RIVALS]) <= tuning.FLAT_STEP
         rivals = near * np.minimum(areas[:MOST_RIVALS] / areas[doubtful, None], 1)
         flat[doubtful] = rivals.sum(axis=1) <= tuning.FLAT_RIVALS
+        if areas[flat].sum() < tuning.PAINTED_SHARE * self._pixels:
+            flat &= areas >= np.where(sharpness > 0, *tuning.PAINTED_AREAS) * self._pixels
         return colors[flat], areas[flat]

@@ -50,6 +50,9 @@ FLAT_STEP = 4  # in sRGB levels: flat colours this close may be steps of one gra
 FLAT_RIVALS = 3.0  # and are, if there are this many of about the same area,
 FLAT_AREA, FLAT_PIXELS = 1e-4, 24  # or they have less than this share and this many pixels
 SHARP_PIXELS = 4  # an area with sharp edges is flat with this many pixels inside it
+# Where less of an image than this is flat, it is a photo or painting. Its plateaus would show as
+# blots amid the dither, so a flat area needs this share of it, if its edges are sharp or soft.
+PAINTED_SHARE, PAINTED_AREAS = 0.15, (0.001, 0.04)
 PIXEL_ART_COLORS = 4096  # pixel art has no more,
 PIXEL_ART_SHARE = 0.85  # and this share of them stand apart from the rest,
 PIXEL_ART_RUNS = 3  # and are used this often.

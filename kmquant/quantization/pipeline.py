@@ -66,10 +66,10 @@ def reduce_colors(
         picture = _hardened(picture, "a palette of 2")
         counted = count_colors(picture, options)
 
-    designs: dict[tuple[int, str, float | None], Design] = {}
+    designs: dict[tuple[int, str], Design] = {}
 
     def draw(k: int, options: Options, weight: float | None) -> Quantized:
-        if (key := (k, options.dither, options.quality)) not in designs:
+        if (key := (k, options.dither)) not in designs:
             designs[key] = design_colors(counted, k, options, progress)
         return render(picture, designs[key], options, weight, progress if weight is None else None)
 
@@ -200,13 +200,13 @@ def _attempts(
 ) -> Iterator[tuple[Callable[[], Quantized], float]]:
     """What the options ask for, then what may do better, each with the most points it may gain."""
     if options.quality is None and options.max_size is None:
-        k, careful = sizes[-1], replace(options, quality=options.min_quality)  # which uses all k
+        k = sizes[-1]
         yield partial(draw, k, options, None), inf
         if options.dither_mode == "auto" and options.effort > 1:
             yield partial(draw, k, options, tuning.RETRY_WEIGHT), tuning.RETRY_GAIN
-        yield partial(draw, k, careful, 0), inf
+        yield partial(draw, k, options, 0), inf
         if options.dither_mode == "auto":  # in a tiny image, grain costs more than bands do
-            yield partial(draw, k, replace(careful, dither="none"), 0), inf
+            yield partial(draw, k, replace(options, dither="none"), 0), inf
         return
     from kmquant.quantization.targets import TargetSearch
 

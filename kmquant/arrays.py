@@ -24,3 +24,9 @@ def squared_distances(few: Floats, many: Floats) -> Floats:
     for ours, theirs in zip(few.T, many.T, strict=True):
         squares += np.square(ours[:, None] - theirs)
     return squares
+
+
+def translate(indices: Bytes, values: NDArray[np.integer]) -> Bytes:
+    """values[indices], several times as fast as NumPy and without its wide copy."""
+    table = values.astype(np.uint8).tobytes().ljust(256, b"\0")
+    return np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape)

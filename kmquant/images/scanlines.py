@@ -12,7 +12,7 @@ import deflate
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, as_packed
+from kmquant.arrays import Bytes, as_packed, translate
 from kmquant.images import deflating
 from kmquant.images.deflating import (
     BEST,
@@ -83,7 +83,7 @@ class Layout(NamedTuple):
     def lines(self, indices: Bytes, filters: bytes) -> Bytes:
         """Height × (filter byte, filtered row)."""
         if self.samples is not None:
-            planes = [_translate(indices, channel) for channel in self.samples.T]
+            planes = [translate(indices, channel) for channel in self.samples.T]
             indices = np.dstack(planes).reshape(len(indices), -1)
         rows = np.ascontiguousarray(pack_rows(indices, self.depth))
         return filtering.filter_rows(rows, self.pixel_bytes, filters)
@@ -148,15 +148,19 @@ def compress_image(
     return _compress(indices, layouts, EFFORTS[effort], distances, threads)
 
 
+def frequency_order(colors: Bytes, counts: NDArray[np.int64], background: int) -> NDArray[np.intp]:
+    """The background at 0 joins each row's filter byte to its runs. The rest keeps tables short."""
+    return np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) != background))
+
+
 def best_order(indices: Bytes, palette: Bytes, effort: int) -> NDArray[np.intp]:
     """The old indices in the order that makes the smallest PNG. It depends only on the pixels."""
     by_color = as_packed(palette).argsort(kind="stable")
     colors, sample = palette[by_color], _sample(indices, BANDS * WINDOW)
-    sample = _translate(sample, by_color.argsort())
+    sample = translate(sample, by_color.argsort())
     counts = np.bincount(sample.ravel(), minlength=len(colors))
-    # The background at 0 joins each row's filter byte to its runs. The rest is for short tables.
-    background = np.bincount(sample[:, [0, -1]].ravel()).argmax()
-    orders = [np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) != background))]
+    background = int(np.bincount(sample[:, [0, -1]].ravel()).argmax())
+    orders = [frequency_order(colors, counts, background)]
     if EFFORTS[effort].filters and len(colors) > 2:
         by_luminance = np.lexsort((colors[:, :3] @ (299, 587, 114), colors[:, 3]))
         near = filtering.neighbour_order(sample, len(colors))
@@ -256,9 +260,3 @@ def _sample(indices: Bytes, pixels: int, bands: int = BANDS) -> Bytes:
         return np.ascontiguousarray(indices)
     tops = [(height - band) * odd // (2 * bands) for odd in range(1, 2 * bands, 2)]
     return np.concatenate([indices[top : top + band] for top in tops])
-
-
-def _translate(indices: Bytes, values: NDArray[np.integer]) -> Bytes:
-    """values[indices], several times as fast as NumPy and without its wide copy."""
-    table = values.astype(np.uint8).tobytes().ljust(256, b"\0")
-    return np.frombuffer(bytearray(indices.data).translate(table), np.uint8).reshape(indices.shape)

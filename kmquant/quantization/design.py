@@ -86,18 +86,20 @@ def _inks(stats: ColorStats, coords: Floats, room: int) -> Packed:
     near = squared_distances(points, points) < tuning.INK_GAP**2
     distinct = ~np.tril(near, -1).any(axis=1)
     inks, points = as_packed(large[: 4 * room])[distinct], points[distinct]
-    if 1 < len(inks) == room - 1 < tuning.FEW_INKS and len(
-        thin := _thin_ink(stats, coords, points)
-    ):
-        return union(inks, thin)
-    if not room // 2 < len(inks) <= room:
-        return inks[: room * (len(inks) <= room)]
+    if len(inks) > room:
+        return inks[:0]
+    if 1 < len(inks) == room - 1 < tuning.FEW_INKS:
+        thin = _thin_ink(stats, coords, points)
+        if len(thin):
+            return union(inks, thin)
+    if len(inks) <= room // 2:
+        return inks
     step = len(coords) // MOST_OUTLIERS // 8 + 1
     sample, weights = coords[::step], stats.histogram.weights[::step] * step
     nearest = points[squared_distances(points, sample).argmin(axis=0)]
     rest = weights[_error_from_mixes(sample, nearest, points) > tuning.INK_GAP**2].sum()
     needed = len(inks) + 2 * (rest > tuning.INK_REST * stats.histogram.weights.sum())
-    return inks[: room * (needed <= room)]
+    return inks if needed <= room else inks[:0]
 
 
 def _thin_ink(stats: ColorStats, coords: Floats, inks: Floats) -> Packed:
@@ -281,7 +283,7 @@ def _round_centers(
             break
         labels = nearest_entries(histogram.packed, words, space, alpha)
         idle = np.bincount(labels, minlength=len(words)) == 0
-        idle &= ~(words[:, None] == pinned).any(axis=1) | np.append(False, words[1:] == words[:-1])
+        idle &= ~among(words, pinned) | np.append(False, words[1:] == words[:-1])
         if not idle.any():
             break
         offsets = coords.T - space.to_points(colors, alpha).T.take(labels, axis=1)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, as_rgba, translate
 from kmquant.color.spaces import PERCEPTUAL, Space
+from kmquant.images.deflating import WINDOW
 from kmquant.kernels import nearest, regions
 from kmquant.quantization import tuning
 
@@ -16,8 +17,7 @@ VISIBILITY = tuning.UNMASKED + 1 / (1 + (np.arange(256) / tuning.MASKING) ** 2)
 # A pixel's class is its grade of texture, plus GRADES for each later repeat of its surroundings.
 GRADES, MOST_REPEATS = 32, 6
 _LEVEL_OF_GRADE = np.maximum(np.arange(GRADES), np.arange(GRADES) ** 3 // 300)
-_GRADE_OF_LEVEL = bytes((np.searchsorted(_LEVEL_OF_GRADE, range(256), "right") - 1).tolist())
-WINDOW = 32768  # deflate's
+_GRADE_OF_LEVEL = np.searchsorted(_LEVEL_OF_GRADE, np.arange(256), "right") - 1
 
 
 class Errors(NamedTuple):
@@ -43,8 +43,7 @@ def classify(
     """Each pixel's class. Areas of `flats`, `exact` colours and clear pixels are locked."""
     classes = np.zeros(block.shape, np.uint8)
     if graded:
-        grades = bytearray(texture(block, edge_masking).data).translate(_GRADE_OF_LEVEL)
-        classes = np.frombuffer(grades, np.uint8).reshape(block.shape)
+        classes = translate(texture(block, edge_masking), _GRADE_OF_LEVEL)
     if len(flats):
         regions.lock(block, flats, tuning.FLAT_RUN, classes)
     if len(exact) or not block.all():

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from kmquant.arrays import Bytes, Floats, Packed, as_packed
+from kmquant.arrays import Bytes, Floats, Packed, as_packed, translate
 from kmquant.images import Indexed, Picture, encode, scanlines
 from kmquant.kernels import counting, pruning
 from kmquant.options import Options, Progress
@@ -69,7 +69,10 @@ def render(
     if scanlines.bit_depth(len(colors)) != depth:
         distances = None  # they were for other bytes
     if options.format == "png" and not (design.fixed or options.classic):
-        order = _order(indices, colors, counts, distances is not None, options.effort)
+        if distances is None:
+            order = scanlines.best_order(indices, colors, options.effort)
+        else:  # the search's copies rely on the background staying first
+            order = scanlines.frequency_order(colors, counts, background=0)
         _renumber(indices.ravel(), order)
         colors, counts = colors[order], counts[order]
     indexed = replace(indexed, palette=colors, distances=distances, lzw=codes)
@@ -146,15 +149,6 @@ def _background(pixels: Packed, design: Design) -> int:
     return int(np.bincount(labels).argmax())
 
 
-def _order(
-    indices: Bytes, colors: Bytes, counts: NDArray[np.int64], parsed: bool, effort: int
-) -> NDArray[np.intp]:
-    """The order of entries that makes the smallest PNG. A parse relies on the first."""
-    if not parsed:
-        return scanlines.best_order(indices, colors, effort)
-    return np.lexsort((-counts, colors[:, 3] == 255, np.arange(len(colors)) > 0))
-
-
 def _tally(
     pixels: Packed, indices: Bytes, colors: Packed, threads: int | None
 ) -> tuple[NDArray[np.int64], float]:
@@ -172,4 +166,4 @@ def _renumber(indices: Bytes, order: NDArray[np.intp]) -> None:
     table[order] = np.arange(len(order))
     for start in range(0, len(indices), CHUNK):
         part = indices[start : start + CHUNK]
-        part[:] = np.frombuffer(part.tobytes().translate(table.data), np.uint8)
+        part[:] = translate(part, table)
